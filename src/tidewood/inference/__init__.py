@@ -1,0 +1,1 @@
+"""Model cards, the choice of device and runtime, tiling and blending."""

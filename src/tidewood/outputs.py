@@ -1,0 +1,108 @@
+"""Outputs appear whole or not at all, and never replace an input."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+
+# These describe the file that is being replaced: GDAL would go on showing its overviews,
+# statistics and mask for the new one, and OGR would search with its spatial index.
+STALE_APPENDED = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
+STALE_SHAPEFILE = (".qix", ".sbn", ".sbx")
+
+
+class Staging:
+    """Hands out a temporary path for each output, on the same disk so that a rename is atomic."""
+
+    def __init__(self, inputs: Iterable[str | Path | None]) -> None:
+        self._inputs = [Path(path) for path in inputs if path and os.path.exists(path)]
+        self._folders: dict[Path, Path] = {}
+
+    def path(self, destination: str | Path) -> Path:
+        """Where to write `destination`. Sidecars written beside that path move with it."""
+        destination = Path(destination).resolve()
+        self._check(destination)
+        # Not mkdtemp: on Windows its owner-only rights would stay on the finished files.
+        folder = destination.parent / f".tidewood-{uuid.uuid4().hex[:12]}"
+        try:
+            folder.mkdir(parents=True)
+        except OSError as error:
+            raise _unwritable(destination, error) from error
+        # A killed engine cannot tidy up, so the plugin is told what to remove.
+        feedback.emit("staging", path=str(folder))
+        self._folders[destination] = folder
+        return folder / destination.name
+
+    def commit(self) -> None:
+        moves = [
+            (file, destination.parent / file.name)
+            for destination, folder in self._folders.items()
+            for file in folder.iterdir()
+        ]
+        for _, target in moves:
+            _check_replaceable(target)
+        for destination in self._folders:
+            for sidecar in _stale_sidecars(destination):
+                sidecar.unlink(missing_ok=True)
+        for file, target in moves:
+            os.replace(file, target)
+
+    def discard(self) -> None:
+        for folder in self._folders.values():
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _check(self, destination: Path) -> None:
+        if destination in self._folders:
+            raise TidewoodError(
+                "Two outputs are both named {path}; give each its own name.", path=destination
+            )
+        if destination.is_dir():
+            raise TidewoodError(
+                "{path} is a folder; give the output a file name.", path=destination
+            )
+        if destination.exists() and any(destination.samefile(path) for path in self._inputs):
+            raise TidewoodError(
+                "{path} is an input of this run; choose another name for the output.",
+                path=destination,
+            )
+        _check_replaceable(destination)
+
+
+@contextmanager
+def staged_outputs(inputs: Iterable[str | Path | None] = ()) -> Iterator[Staging]:
+    """Publish every staged file if the block ends normally, and none of them otherwise."""
+    staging = Staging(inputs)
+    try:
+        yield staging
+        staging.commit()
+    finally:
+        staging.discard()
+
+
+def _stale_sidecars(destination: Path) -> list[Path]:
+    stale = [destination.with_name(destination.name + suffix) for suffix in STALE_APPENDED]
+    if destination.suffix.lower() == ".shp":
+        stale += [destination.with_suffix(suffix) for suffix in STALE_SHAPEFILE]
+    return stale
+
+
+def _check_replaceable(path: Path) -> None:
+    if path.exists():
+        try:
+            # Changes nothing, but fails on Windows while another program holds the file open.
+            os.rename(path, path)
+        except OSError as error:
+            raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> TidewoodError:
+    return TidewoodError(
+        "{path} cannot be written ({reason}); close it in other programs or choose another folder.",
+        path=path,
+        reason=error.strerror,
+    )
