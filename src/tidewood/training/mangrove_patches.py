@@ -1,0 +1,172 @@
+"""Training patches for the shipped models, composed from real chips and mangrove-free scenes.
+
+The chips alone teach the wrong lesson: they are two thirds mangrove, their masks are coarse, and
+none shows rainforest. So masks are aligned and cleaned, and other real cover is mixed in.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import torch
+from rasterio.errors import NotGeoreferencedWarning
+from torch import Tensor
+from torch.nn import functional
+
+BANDS = ["blue", "green", "red", "nir", "swir1"]
+CLASSES = ["other", "mangrove"]
+RED, NIR, SWIR, COVER = 2, 3, 4, 5
+# Thin haze brightens short wavelengths most.
+HAZE_SPECTRUM = torch.tensor([1.0, 0.85, 0.75, 0.55, 0.3]).view(5, 1, 1)
+
+
+@dataclass(frozen=True)
+class MangrovePatchSettings:
+    chips: Path
+    negatives: Path
+    # Chips whose names start with one of these are left out, for trials on unseen zones.
+    leave_out: tuple[str, ...] = ()
+    # How far the masks sit down and to the right of the imagery, in chip pixels.
+    mask_shift: float = 0.7
+    # A labelled pixel stays mangrove only above this NDVI, and only with this share of the
+    # greenness of the canopy around it.
+    least_ndvi: float = 0.3
+    least_greenness: float = 0.45
+    negative_share: float = 0.25
+    paste_chance: float = 0.5
+    water_chance: float = 0.4
+    zoom: tuple[float, float] = (0.8, 2.2)
+    gain: float = 0.2
+    band_gain: float = 0.04
+    haze: float = 0.04
+
+
+class MangrovePatches:
+    def __init__(self, settings: MangrovePatchSettings) -> None:
+        self.settings = settings
+        self.chips = [
+            self._labelled_chip(path)
+            for path in sorted((settings.chips / "images").glob("*.tif"))
+            if not path.name.startswith(tuple(settings.leave_out))
+        ]
+        self.negatives = [
+            functional.pad(_read(path) / 10_000, (0, 0, 0, 0, 0, 1))
+            for path in sorted(settings.negatives.glob("*/*.tif"))
+        ]
+        # Dark green forest is what gets mistaken for mangrove, so it is drawn most often.
+        likeness = np.array([_dark_green_share(scene) + 0.1 for scene in self.negatives])
+        self.negative_odds = likeness / likeness.sum()
+        self.waters = [
+            block
+            for chip in self.chips
+            for block in chip.unfold(1, 24, 24).unfold(2, 24, 24).flatten(1, 2).unbind(1)
+            if _ndvi(block).max() < 0.2 and block[COVER].max() == 0
+        ]
+
+    def batch(
+        self, rng: np.random.Generator, count: int, size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        patches = torch.stack([self._patch(rng, size) for _ in range(count)])
+        return patches[:, :COVER].numpy(), (patches[:, COVER] > 0.5).to(torch.uint8).numpy()
+
+    def _labelled_chip(self, path: Path) -> Tensor:
+        bands = _read(path) / 10_000
+        mask = _read(self.settings.chips / "masks" / path.name)
+        shift = 2 * self.settings.mask_shift / mask.shape[-1]
+        mask = _warp(mask, [[1, 0, shift], [0, 1, shift]], mask.shape[-1])
+        # NIR minus red mixes linearly, so its share of the local peak estimates canopy cover.
+        greenness = (bands[NIR] - bands[RED]).clamp(min=0)[None]
+        canopy = functional.max_pool2d(functional.avg_pool2d(greenness * mask, 3, 1, 1), 5, 1, 2)
+        share = greenness / torch.maximum(canopy, greenness).clamp(min=1e-3)
+        # Both ramps cross one half at their threshold, so the edge survives resampling.
+        covered = 0.5 + 1.5 * (share - self.settings.least_greenness)
+        green = 0.5 + 2.5 * (_ndvi(bands) - self.settings.least_ndvi)
+        return torch.cat([bands, mask.minimum(covered).minimum(green).clamp(0, 1)])
+
+    def _patch(self, rng: np.random.Generator, size: int) -> Tensor:
+        settings = self.settings
+        negative = rng.random() < settings.negative_share
+        patch = self._negative(rng, size) if negative else self._chip(rng, size)
+        if rng.random() < settings.paste_chance:
+            other = self._chip if rng.random() < 0.25 else self._negative
+            patch = patch.lerp(other(rng, size), _shape(rng, size))
+        if rng.random() < settings.water_chance:
+            water = _crop(self.waters[rng.integers(len(self.waters))], rng, size, (1.5, 4))
+            patch = patch.lerp(water, _shape(rng, size))
+        patch[:COVER] = self._reobserve(patch[:COVER], rng)
+        return patch
+
+    def _chip(self, rng: np.random.Generator, size: int) -> Tensor:
+        return _crop(self.chips[rng.integers(len(self.chips))], rng, size, self.settings.zoom)
+
+    def _negative(self, rng: np.random.Generator, size: int) -> Tensor:
+        scene = self.negatives[rng.choice(len(self.negatives), p=self.negative_odds)]
+        return _crop(scene, rng, size, self.settings.zoom)
+
+    def _reobserve(self, bands: Tensor, rng: np.random.Generator) -> Tensor:
+        """The same ground on another day: other light, haze and sensor noise."""
+        settings = self.settings
+        gain = rng.uniform(-settings.gain, settings.gain) + rng.normal(0, settings.band_gain, 5)
+        bands = bands * torch.tensor(np.exp(gain), dtype=torch.float32).view(5, 1, 1)
+        bands += rng.uniform(-0.008, 0.008) * HAZE_SPECTRUM
+        if rng.random() < 0.25:
+            depth = (_smooth_noise(rng, bands.shape[-1], 48) + 1).clamp(min=0)
+            bands += depth * rng.uniform(0, settings.haze) * HAZE_SPECTRUM
+        # Crowns and shadows at 10 m, which the 20 m chips and Landsat scenes do not resolve.
+        speckle = _smooth_noise(rng, bands.shape[-1], rng.uniform(1, 2.5))
+        bands[:SWIR] *= 1 + rng.uniform(0, 0.08) * speckle
+        return bands
+
+
+def _read(path: Path) -> Tensor:
+    with (
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        rasterio.open(path) as dataset,
+    ):
+        return torch.from_numpy(dataset.read(out_dtype="float32"))
+
+
+def _ndvi(bands: Tensor) -> Tensor:
+    return (bands[NIR] - bands[RED]) / (bands[NIR] + bands[RED]).clamp(min=1e-3)
+
+
+def _dark_green_share(bands: Tensor) -> float:
+    return float(((_ndvi(bands) > 0.6) & (bands[SWIR] < 0.17)).float().mean())
+
+
+def _warp(layers: Tensor, matrix: list[list[float]], size: int) -> Tensor:
+    grid = functional.affine_grid(torch.tensor([matrix]).float(), [1, 1, size, size], False)
+    return functional.grid_sample(layers[None], grid, "bilinear", "reflection", False)[0]
+
+
+def _crop(scene: Tensor, rng: np.random.Generator, size: int, zoom: tuple[float, float]) -> Tensor:
+    """A square at a random place, zoom and orientation; small scenes are mirrored to fill it."""
+    span = size / math.exp(rng.uniform(*np.log(zoom)))
+    reach = span / np.array([scene.shape[2], scene.shape[1]]) * rng.choice([-1, 1], 2)
+    x, y = rng.uniform(-1, 1, 2) * np.maximum(1 - 0.7 * np.abs(reach), 0.3)
+    crop = _warp(scene, [[reach[0], 0, x], [0, reach[1], y]], size)
+    return crop.transpose(1, 2).contiguous() if rng.random() < 0.5 else crop
+
+
+def _smooth_noise(rng: np.random.Generator, size: int, wavelength: float) -> Tensor:
+    knots = int(size / wavelength) + 2
+    noise = torch.from_numpy(rng.standard_normal((1, 1, knots, knots), dtype=np.float32))
+    return functional.interpolate(noise, size=(size, size), mode="bicubic")[0]
+
+
+def _shape(rng: np.random.Generator, size: int) -> Tensor:
+    """The share of each pixel inside random blobs, creeks, or all but thin fringes."""
+    wavelength = rng.uniform(16, 64)
+    # Roughly the distance in pixels from a winding line.
+    field = _smooth_noise(rng, size, wavelength) + 0.1 * _smooth_noise(rng, size, wavelength / 5)
+    slope = torch.hypot(*torch.gradient(field[0])).clamp(min=0.3 / wavelength)
+    distance = (field - rng.uniform(-0.3, 0.7)) / slope
+    kind = rng.random()
+    if kind < 0.25:
+        distance = rng.uniform(0.5, 4) - distance.abs()
+    elif kind < 0.4:
+        distance = distance.abs() - rng.uniform(1.5, 8)
+    return (0.5 + distance / rng.uniform(1.2, 2.5)).clamp(0, 1)
