@@ -55,18 +55,24 @@ class Features(nn.Module):
 class Segmenter(nn.Module):
     """Physical bands in, logits on the same pixels out. `network` takes `features.count` bands."""
 
+    class_offsets: Tensor
+
     def __init__(self, features: Features, network: nn.Module, classes: int, refine: bool) -> None:
         super().__init__()
         self.features = features
         self.network = network
         self.refinement = RefinementHead(features.count, classes) if refine else None
+        # Set after training, to take the bias out of mapped area.
+        self.register_buffer("class_offsets", torch.zeros(classes))
 
     def forward(self, bands: Tensor) -> Tensor:
         features = self.features(bands).contiguous(memory_format=torch.channels_last)
         logits = self.network(features)
         if logits.shape[2:] != bands.shape[2:]:
             logits = functional.interpolate(logits, size=bands.shape[2:], mode="bilinear")
-        return logits if self.refinement is None else self.refinement(features, logits)
+        if self.refinement is not None:
+            logits = self.refinement(features, logits)
+        return logits + self.class_offsets.view(1, -1, 1, 1)
 
 
 class RefinementHead(nn.Module):
