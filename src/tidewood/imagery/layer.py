@@ -1,0 +1,105 @@
+"""The bands and masks that one raster contributes to a scene."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from rasterio.enums import MaskFlags
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from tidewood.grid import Grid
+from tidewood.imagery.files import reading
+from tidewood.imagery.masks import RULES
+from tidewood.imagery.product import Band, Calibration, Mask
+from tidewood.imagery.resampling import Pixels, blank
+
+# Few enough that each step finds the previous one's pixels in the processor's cache.
+CHUNK_PIXELS = 1 << 16
+# Wider than any measurement, but inside the huge numbers that stand for nodata.
+FINITE = (-1e30, 1e30)
+
+
+@dataclass
+class Layer:
+    dataset: DatasetReader
+    grid: Grid
+    bands: list[Band]
+    masks: list[Mask]
+    nodata: float | None = None  # the user's, besides the file's own
+    # Stored values outside these cannot be measurements.
+    limits: tuple[float, float] = FINITE
+    # Whether a pixel is fill when none of its bands is above zero.
+    dark_is_fill: bool = False
+    calibrations: list[Calibration] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.calibrations = [Calibration()] * len(self.bands)
+        self._indexes = [band.index for band in self.bands]
+        self._indexes += [index for mask in self.masks for index in mask.indexes]
+        declared = [self.dataset.nodatavals[band.index - 1] for band in self.bands]
+        declared += [self.nodata, *(band.fill for band in self.bands)]
+        self._fills = {value for value in declared if value is not None and np.isfinite(value)}
+        # An alpha band is among `masks` if it really is one, so only a true mask counts here.
+        self._has_mask = self.dataset.mask_flag_enums[self._indexes[0] - 1] == [
+            MaskFlags.per_dataset
+        ]
+
+    def read(self, window: Window) -> Pixels:
+        values = blank(len(self.bands), self.grid.crop(window))[0]
+        return values, self.read_into(window, list(values))
+
+    def read_into(self, window: Window, planes: Sequence[np.ndarray]) -> np.ndarray:
+        """Fill a plane for each band, or none if only the validity is wanted, and return that."""
+        with reading(self.dataset.name):
+            stored = self._stored(window)
+            valid = (
+                self.dataset.read_masks(self._indexes[0], window=window) > 0
+                if self._has_mask
+                else np.ones(stored.shape[1:], bool)
+            )
+        rows = max(1, CHUNK_PIXELS // stored.shape[2])
+        with np.errstate(over="ignore", invalid="ignore"):
+            for top in range(0, len(valid), rows):
+                part = slice(top, top + rows)
+                self._convert(stored[:, part], valid[part], [plane[part] for plane in planes])
+        return valid
+
+    def _stored(self, window: Window) -> np.ndarray:
+        if len({self.dataset.dtypes[index - 1] for index in self._indexes}) == 1:
+            return self.dataset.read(self._indexes, window=window)
+        # A VRT may stack bands of several types, which rasterio will not read together.
+        return np.stack([self.dataset.read(index, window=window) for index in self._indexes])
+
+    def _convert(self, stored: np.ndarray, valid: np.ndarray, planes: list[np.ndarray]) -> None:
+        position = len(self.bands)
+        if position:
+            self._keep_measured(stored[:position], valid)
+        for mask in self.masks:
+            valid &= RULES[mask.rule](stored[position : position + len(mask.indexes)])
+            position += len(mask.indexes)
+        hidden = None if valid.all() else ~valid
+        for plane, band, calibration in zip(planes, stored, self.calibrations, strict=False):
+            plane[:] = band
+            if calibration.scale != 1:
+                plane *= np.float32(calibration.scale)
+            if calibration.offset:
+                plane += np.float32(calibration.offset)
+            if hidden is not None:
+                np.copyto(plane, 0, where=hidden)
+
+    def _keep_measured(self, stored: np.ndarray, valid: np.ndarray) -> None:
+        """Most chunks hold no doubtful value, which their extremes show at little cost."""
+        least, most = float(stored.min()), float(stored.max())
+        low, high = self.limits
+        if not least >= low:  # NaN comes this way too
+            valid &= stored.min(axis=0) >= low
+        if not most <= high:
+            valid &= stored.max(axis=0) <= high
+        for fill in self._fills:
+            if not (fill < least or fill > most):
+                # In a photograph, one band alone reaches 0 or 255 in shadow and glare.
+                combine = np.any if stored.dtype == np.uint8 else np.all
+                valid &= combine(stored != (int(fill) if fill.is_integer() else fill), axis=0)
+        if self.dark_is_fill and not least > 0:
+            valid &= stored.max(axis=0) > 0

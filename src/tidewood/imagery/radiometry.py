@@ -1,0 +1,171 @@
+"""Stored values -> reflectance. Metadata proposes a scale and offset, and the pixels check them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+from tidewood.imagery.product import Band, Calibration
+from tidewood.imagery.source import ImageSource
+
+# Leaves out -9999, -32768 and 65535, which are fill or saturation whether tagged or not.
+STORED_LIMITS = (-9000.0, 65534.0)
+# Glint and cloud pass 1, and over-corrected water dips below 0, but not by this much.
+REFLECTANCE_LIMITS = (-0.5, 3.2)
+# Sentinel-2 has added this, as 1000 counts, since processing baseline 04.00.
+SENTINEL2_SHIFT = 0.1
+# With the shift in them, next to no pixels have a band below the first of these. Without it, only
+# cloud and bare ground have no band below the second.
+SHIFTED_FLOOR = (0.08, 0.2)
+# Bases under which the numbers are exact, and no shift can hide in the pixels.
+SETTINGS, PREPARED, LANDSAT = "your settings", "Tidewood's own tags", "Landsat's metadata"
+PIXELS = "the pixel values"
+# These see the atmosphere and not the ground, so they are dark whatever the scene.
+_NO_EVIDENCE = ("cirrus", "nir09")
+
+
+def calibrate(
+    bands: Sequence[Band], stored: np.ndarray, source: ImageSource, name: str
+) -> list[Calibration]:
+    """A calibration for each band, given a (band, n) sample of its valid stored values."""
+    unscaled = [band for band in bands if band.calibration is None]
+    if source.scale is None and any(band.dtype == "uint8" for band in unscaled):
+        raise TidewoodError(
+            "{name} is an 8-bit picture, not reflectance; download the 16-bit or float bands, or "
+            "give --scale if these really are scaled reflectance.",
+            name=name,
+        )
+    guess = _guess_scale(stored[[band.calibration is None for band in bands]])
+    calibrations = [_proposed(band.calibration or guess, source) for band in bands]
+    if stored.size == 0:
+        return calibrations
+    names = [band.name for band in bands]
+    _check_possible(_by_name(names, applied(calibrations, stored)), stored, name)
+    if source.offset is None and not {c.basis for c in calibrations} & {PREPARED, LANDSAT}:
+        shift = _shift(_by_name(names, applied(calibrations, stored)), calibrations, name)
+        if shift:
+            calibrations = [
+                Calibration(c.scale, round(c.offset - shift, 9), PIXELS) for c in calibrations
+            ]
+    darkest = applied(calibrations, stored).min(axis=0)
+    if np.mean(darkest < -0.05) > 0.25:
+        raise _impossible(name, stored)
+    return calibrations
+
+
+def applied(calibrations: Sequence[Calibration], stored: np.ndarray) -> np.ndarray:
+    scales, offsets = np.array([(c.scale, c.offset) for c in calibrations], np.float32).T
+    return stored * scales[:, None] + offsets[:, None]
+
+
+def stored_limits(calibrations: Sequence[Calibration]) -> tuple[float, float]:
+    """The stored values that can be reflectance."""
+    low, high = REFLECTANCE_LIMITS
+    # Products that have an offset all keep 0 for fill.
+    lowest = min(1e-9 if c.offset < -0.05 else (low - c.offset) / c.scale for c in calibrations)
+    highest = max((high - c.offset) / c.scale for c in calibrations)
+    return max(lowest, STORED_LIMITS[0]), min(highest, STORED_LIMITS[1])
+
+
+def _guess_scale(stored: np.ndarray) -> Calibration:
+    fractions = stored.size and np.mean(np.abs(stored) <= REFLECTANCE_LIMITS[1]) > 0.99
+    counts = not fractions or (stored.max() >= 1 and np.array_equal(stored, stored.round()))
+    return Calibration(1e-4 if counts else 1.0, 0.0, PIXELS)
+
+
+def _proposed(calibration: Calibration, source: ImageSource) -> Calibration:
+    if source.scale is not None:
+        calibration = replace(calibration, scale=source.scale, basis=SETTINGS)
+    if source.offset is not None:
+        calibration = replace(calibration, offset=source.offset, basis=SETTINGS)
+    if not 0 < calibration.scale < np.inf or not -np.inf < calibration.offset < 1:
+        raise TidewoodError(
+            "A scale of {scale:g} and an offset of {offset:g} cannot give reflectance; it is the "
+            "stored value times --scale plus --offset, such as 0.0001 and -0.1.",
+            scale=calibration.scale,
+            offset=calibration.offset,
+        )
+    if calibration.offset < -1:  # in counts, as ESA writes it
+        calibration = replace(calibration, offset=calibration.offset * calibration.scale)
+    return calibration
+
+
+def _by_name(names: Sequence[str], values: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip(names, values, strict=True))
+
+
+def _check_possible(bands: dict[str, np.ndarray], stored: np.ndarray, name: str) -> None:
+    values = np.array(list(bands.values()))
+    wrong = np.median(values) > 2 or np.mean(values > REFLECTANCE_LIMITS[1]) > 0.1
+    if "nir" in bands and "red" in bands:
+        nir, red = bands["nir"], bands["red"]
+        # Cloud can be this bright, but it is white. Water can be this dark, but not in a scene
+        # that is brighter in the near infrared than in the red.
+        wrong |= np.mean((nir > 0.95) & (nir > 1.3 * red)) > 0.02
+        wrong |= nir.size > 100 and 0 < values.max() < 0.0256 and np.mean(nir > 1.5 * red) > 0.05
+    if wrong:
+        raise _impossible(name, stored)
+
+
+def _impossible(name: str, stored: np.ndarray) -> TidewoodError:
+    low, high = np.percentile(stored, [1, 99])
+    return TidewoodError(
+        "The values in {name} ({low:.5g} to {high:.5g}) cannot be reflectance as they are scaled; "
+        "use a surface reflectance product, or give its --scale, --offset and --nodata.",
+        name=name,
+        low=float(low),
+        high=float(high),
+    )
+
+
+def _shift(bands: dict[str, np.ndarray], calibrations: Sequence[Calibration], name: str) -> float:
+    """By how much the reflectance is too high: Sentinel-2's shift, nothing, or minus the shift."""
+    ground = [values for band, values in bands.items() if band not in _NO_EVIDENCE]
+    if not ground:
+        return 0.0
+    darkest = np.min(ground, axis=0)
+    if all(np.isclose(c.offset, -SENTINEL2_SHIFT) for c in calibrations):
+        if np.mean(darkest < -0.04) < 0.05:
+            return 0.0
+        feedback.warn(
+            "The metadata of {name} asks for an offset of -0.1, but its pixels have already had "
+            "it; it is not applied twice.",
+            name=name,
+        )
+        return -SENTINEL2_SHIFT
+    floor = np.percentile(darkest, 2)
+    # One or two bright bands say nothing: a forest has no dark pixel in the near infrared.
+    if floor < SHIFTED_FLOOR[0] or not {"red", "nir"} <= bands.keys():
+        return 0.0
+    unshifted = {band: values - np.float32(SENTINEL2_SHIFT) for band, values in bands.items()}
+    if np.mean(_water_or_canopy(unshifted)[darkest <= np.percentile(darkest, 10)]) > 0.5:
+        feedback.warn(
+            "The pixels of {name} still carry Sentinel-2's offset of 1000, which its metadata "
+            "does not mention; it has been removed (--offset 0 would keep it).",
+            name=name,
+        )
+        return SENTINEL2_SHIFT
+    plants = (unshifted["nir"] > 2.5 * unshifted["red"]) & (unshifted["nir"] > 0.1)
+    stated = all(c.basis != PIXELS for c in calibrations)
+    # With no plant under either reading, as in cloud or desert, the map is the same.
+    if floor < SHIFTED_FLOOR[1] and np.mean(plants) > 0.001 and not stated:
+        raise TidewoodError(
+            "{name} has no dark pixels, so it is either hazy or still carries Sentinel-2's offset "
+            "of 1000; set --offset to -0.1 if it does, or to 0 if it does not.",
+            name=name,
+        )
+    return 0.0
+
+
+def _water_or_canopy(bands: dict[str, np.ndarray]) -> np.ndarray:
+    """Pixels that look like clear views of the two surfaces that are nearly black in some band."""
+    red, nir = bands["red"], bands["nir"]
+    green = bands.get("green", red)
+    infrared = bands.get("swir1", nir)
+    water = (infrared < 0.04) & (infrared < green + 0.01) & (nir < 0.1)
+    canopy = (red < 0.07) & (nir > 3 * red) & (nir > 0.1) & (green >= red)
+    if "blue" in bands:
+        canopy &= green > bands["blue"]  # haze is blue
+    return water | canopy

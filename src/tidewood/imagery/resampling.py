@@ -1,0 +1,170 @@
+"""Carry pixels from one grid to another, without letting unobserved ones leak."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from affine import Affine
+from rasterio.enums import Resampling
+from rasterio.warp import reproject
+from rasterio.warp import transform as transform_points
+from rasterio.windows import Window
+
+from tidewood.grid import Grid
+
+# Values (band, row, column), which are 0 where they are not valid, and validity (row, column).
+Pixels = tuple[np.ndarray, np.ndarray]
+
+# The share of a new pixel's weight that must come from observed pixels.
+MOSTLY_OBSERVED = 0.499
+AT_ALL_OBSERVED = 1e-6
+# Reading for a much coarser grid is split up, so that memory does not grow with the ratio.
+MOST_PIXELS_AT_ONCE = 1 << 22
+_ALIGNED = 1e-3  # of a pixel
+_EDGE_POINTS = 9
+
+
+def blank(count: int, grid: Grid) -> Pixels:
+    shape = (grid.height, grid.width)
+    return np.zeros((count, *shape), np.float32), np.zeros(shape, bool)
+
+
+def footprint(target: Grid, source: Grid, margin: int = 0) -> Window | None:
+    """The window of `source` under `target`, or None where they do not meet."""
+    steps = np.linspace(0, 1, _EDGE_POINTS)
+    columns, rows = np.meshgrid(steps * target.width, steps * target.height)
+    columns, rows = _source_positions(target, source, columns.ravel(), rows.ravel())
+    known = np.isfinite(columns) & np.isfinite(rows)
+    if not known.any():
+        return None
+    left = max(math.floor(columns[known].min() + _ALIGNED) - margin, 0)
+    top = max(math.floor(rows[known].min() + _ALIGNED) - margin, 0)
+    right = min(math.ceil(columns[known].max() - _ALIGNED) + margin, source.width)
+    bottom = min(math.ceil(rows[known].max() - _ALIGNED) + margin, source.height)
+    return Window(left, top, right - left, bottom - top) if right > left and bottom > top else None
+
+
+def nests(target: Grid, source: Grid) -> bool:
+    """Whether each pixel of `target` lies whole inside one pixel of `source`."""
+    if target.crs != source.crs:
+        return False
+    step = ~target.transform * source.transform
+    reach = max(source.width, source.height)
+    return (
+        max(abs(step.b), abs(step.d)) * reach < _ALIGNED
+        and all(round(k) and abs(k - round(k)) * reach < _ALIGNED for k in (step.a, step.e))
+        and all(abs(shift - round(shift)) < _ALIGNED for shift in (step.c, step.f))
+    )
+
+
+def resample(
+    read: Callable[[Window], Pixels],
+    count: int,
+    source: Grid,
+    whole_target: Grid,
+    window: Window,
+    *,
+    repeat: bool,
+    observed: float = MOSTLY_OBSERVED,
+) -> Pixels:
+    """A window of `whole_target`, from the `count` bands that `read` gives on `source`.
+
+    With `repeat`, pixels that nest are copied. Otherwise values are bilinear, with the kernel
+    widened when the target is coarser, and the same whichever window they are asked for in.
+    """
+    target = whole_target.crop(window)
+    across, down = _source_pixels_per_pixel(whole_target, source)
+    same_size = math.isclose(across * down, 1, rel_tol=1e-6)
+    copied = (repeat or same_size) and nests(whole_target, source)
+    under = footprint(target, source, 0 if copied else math.ceil(max(across, down)) + 1)
+    if under is None:
+        return blank(count, target)
+    if copied:
+        return _copied(read(under), source.crop(under), target)
+    if under.width * under.height > MOST_PIXELS_AT_ONCE and max(target.width, target.height) > 1:
+        axis, halves = _halves(window)
+        values, valid = zip(
+            *(
+                resample(read, count, source, whole_target, half, repeat=repeat, observed=observed)
+                for half in halves
+            ),
+            strict=True,
+        )
+        return np.concatenate(values, axis), np.concatenate(valid, axis)
+    return _interpolated(read(under), source.crop(under), target, (across, down), observed)
+
+
+def _halves(window: Window) -> tuple[int, list[Window]]:
+    left, top, width, height = map(int, window.flatten())
+    if width > height:
+        cut = width // 2
+        return -1, [Window(left, top, cut, height), Window(left + cut, top, width - cut, height)]
+    cut = height // 2
+    return -2, [Window(left, top, width, cut), Window(left, top + cut, width, height - cut)]
+
+
+def _source_positions(
+    target: Grid, source: Grid, columns: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    xs, ys = target.transform * (columns, rows)
+    if target.crs != source.crs:
+        try:
+            xs, ys = map(np.array, transform_points(target.crs, source.crs, xs, ys))
+        except Exception:  # GDAL's error classes are private; the place is outside that CRS
+            return np.full_like(columns, np.nan), np.full_like(rows, np.nan)
+    with np.errstate(invalid="ignore"):
+        return ~source.transform * (xs, ys)
+
+
+def _source_pixels_per_pixel(target: Grid, source: Grid) -> tuple[float, float]:
+    """Measured at the source's centre, so that every window gets the same kernel."""
+    columns = source.width / 2 + np.array([0.0, 1, 0])
+    rows = source.height / 2 + np.array([0.0, 0, 1])
+    xs, ys = _source_positions(source, target, columns, rows)
+    with np.errstate(invalid="ignore"):
+        lengths = np.nan_to_num(np.hypot(xs[1:] - xs[0], ys[1:] - ys[0]), nan=1, posinf=1)
+    return 1 / float(lengths[0]), 1 / float(lengths[1])
+
+
+def _copied(pixels: Pixels, source: Grid, target: Grid) -> Pixels:
+    step = ~source.transform * target.transform
+    columns = np.floor(step.a * (np.arange(target.width) + 0.5) + step.c).astype(np.intp)
+    rows = np.floor(step.e * (np.arange(target.height) + 0.5) + step.f).astype(np.intp)
+    values, valid = pixels
+    for axis, indexes, size in ((-1, columns, source.width), (-2, rows, source.height)):
+        if np.array_equal(indexes, np.arange(size)):
+            continue
+        values, valid = (array.take(indexes, axis, mode="clip") for array in (values, valid))
+        outside = (indexes < 0) | (indexes >= size)
+        for array in (values, valid):
+            np.moveaxis(array, axis, 0)[outside] = 0
+    return values, valid
+
+
+def _interpolated(
+    pixels: Pixels, source: Grid, target: Grid, ratios: tuple[float, float], observed: float
+) -> Pixels:
+    # Validity is warped as one more band, and dividing by it takes out the zeros that stand for
+    # unobserved pixels. A rim of zeros makes the raster's edge behave like any other gap.
+    values, valid = pixels
+    rim = math.ceil(max(ratios)) + 1
+    stack = np.zeros((len(values) + 1, source.height + 2 * rim, source.width + 2 * rim), np.float32)
+    stack[:-1, rim:-rim, rim:-rim] = values
+    stack[-1, rim:-rim, rim:-rim] = valid
+    warped = np.zeros((len(stack), target.height, target.width), np.float32)
+    reproject(
+        stack,
+        warped,
+        src_transform=source.transform * Affine.translation(-rim, -rim),
+        src_crs=source.crs,
+        dst_transform=target.transform,
+        dst_crs=target.crs,
+        resampling=Resampling.bilinear,
+        warp_mem_limit=1024,
+        XSCALE=1 / ratios[0],
+        YSCALE=1 / ratios[1],
+    )
+    weight = warped[-1]
+    valid = weight > observed
+    warped[:-1] *= np.divide(1, weight, out=np.zeros_like(weight), where=valid)
+    return warped[:-1], valid

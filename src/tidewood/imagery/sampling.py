@@ -1,0 +1,26 @@
+"""Windows spread over a raster, cut along its blocks so that none is decoded for a few pixels."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+LEAST_PIXELS = 1 << 14
+MOST_PIXELS = 1 << 20
+# Steps of this share of the way round never bunch up.
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+def spread_windows(dataset: DatasetReader, enough: int | None = None) -> Iterator[Window]:
+    """Windows that cover the raster once, in an order whose every beginning is well spread."""
+    height, width = dataset.block_shapes[0]
+    width = min(width, dataset.width)
+    height = min(height * math.ceil(LEAST_PIXELS / (height * width)), MOST_PIXELS // width + 1)
+    across, down = math.ceil(dataset.width / width), math.ceil(dataset.height / height)
+    order = np.argsort((np.arange(across * down) * _GOLDEN + 0.5) % 1)
+    for position in islice(order.tolist(), enough):
+        top, left = position // across * height, position % across * width
+        yield Window(left, top, min(width, dataset.width - left), min(height, dataset.height - top))
