@@ -161,7 +161,11 @@ class Scene:
 
 @contextmanager
 def open_scene(
-    source: ImageSource, bands: Sequence[str] | None = None, units: Units = "stored"
+    source: ImageSource,
+    bands: Sequence[str] | None = None,
+    units: Units = "stored",
+    *,
+    log: bool = True,
 ) -> Iterator[Scene]:
     """Open `bands` by name, or all of them. The band `height` is always in metres."""
     with rasterio.Env(), ExitStack() as stack:
@@ -177,7 +181,8 @@ def open_scene(
             _name_top_of_atmosphere(product, source)
         scene = Scene(product, chosen, _open_layers(product, chosen, source, units, stack))
         scene._calibrate(source, units)
-        _log(scene)
+        if log:
+            _log(scene)
         yield scene
 
 
