@@ -1,0 +1,1 @@
+"""The Processing provider: it declares parameters, starts the engine and styles the results."""

@@ -1,0 +1,94 @@
+"""Turn a declaration of fields into a Processing algorithm that runs one engine command."""
+
+import html
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback
+
+from ..i18n import tr
+from .engine import run_engine
+from .field import Field, Parameter, Run
+
+GROUPS = {
+    "imagery": tr("Imagery"),
+    "mapping": tr("Mapping"),
+    "measuring": tr("Area, change and accuracy"),
+    "species": tr("Species probabilities"),
+    "training": tr("Training"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    id: str
+    name: str
+    group: str
+    command: Sequence[str]
+    # Plain text, with an empty line between paragraphs. The first is the Toolbox's tooltip.
+    help: str
+    # Parameter values, shown in the help as a call from the Python console.
+    example: Mapping[str, object]
+    fields: Sequence[Field]
+    tags: Sequence[str] = ()
+
+
+class EngineAlgorithm(QgsProcessingAlgorithm):
+    def __init__(self, declaration: Declaration) -> None:
+        super().__init__()
+        self.declaration = declaration
+
+    def createInstance(self) -> "EngineAlgorithm":
+        return EngineAlgorithm(self.declaration)
+
+    def name(self) -> str:
+        return self.declaration.id
+
+    def displayName(self) -> str:
+        return self.declaration.name
+
+    def groupId(self) -> str:
+        return self.declaration.group
+
+    def group(self) -> str:
+        return GROUPS[self.declaration.group]
+
+    def tags(self) -> list[str]:
+        return list(self.declaration.tags)
+
+    def shortDescription(self) -> str:
+        return self.declaration.help.partition("\n")[0]
+
+    def shortHelpString(self) -> str:
+        call = f"processing.run({self.id()!r}, {dict(self.declaration.example)!r})"
+        paragraphs = [*self.declaration.help.split("\n\n"), tr("Example, in the Python console:")]
+        return "\n".join(html.escape(text, quote=False) for text in [*paragraphs, call])
+
+    def initAlgorithm(self, configuration: object = None) -> None:
+        for field in self.declaration.fields:
+            field.declare(self)
+
+    def processAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> dict[str, object]:
+        run = Run(self, parameters, context, feedback)
+        arguments = self._arguments(run)
+        run.refuse_to_replace_inputs()
+        result = run_engine(self.declaration.command, arguments, feedback)
+        feedback.pushInfo(result["summary"])
+        outputs: dict[str, object] = {}
+        for field in self.declaration.fields:
+            outputs |= field.outputs(run, result)
+        return outputs
+
+    def _arguments(self, run: Run) -> list[str]:
+        options: list[str] = []
+        positional: list[str] = []
+        for field in self.declaration.fields:
+            if isinstance(field, Parameter):
+                (options if field.flag else positional).extend(field.arguments(run))
+        return [*options, "--", *positional]

@@ -1,0 +1,1 @@
+"""One module for each algorithm, each with its declaration in `ALGORITHM`."""

@@ -1,0 +1,49 @@
+from ...i18n import tr
+from ..algorithm import Declaration
+from ..field import POSITIONAL
+from ..inputs import Choice, File, Raster
+from ..mapping_fields import AREA, MAP_OPTIONS, MAP_OUTPUTS, MODEL_FILES
+
+ALGORITHM = Declaration(
+    id="mapmangroveextent",
+    name=tr("Map mangrove extent"),
+    group="mapping",
+    command=["map"],
+    tags=tr("mangrove,sentinel-2,segmentation,classification,hectares").split(","),
+    help=tr(
+        "Maps mangroves on Sentinel-2 imagery and measures them in hectares.\n\n"
+        "Give it surface reflectance with the blue, green, red, near-infrared and short-wave "
+        "infrared bands (B2, B3, B4, B8, B11). Bands are found by their names. Nodata, and "
+        "ground outside the area of interest, is reported as not observed.\n\n"
+        "The hectares are those of the map, measured on the ellipsoid. For a figure with a "
+        "confidence interval, go on to Draw validation sample and Assess accuracy and area."
+    ),
+    example={"INPUT": "sentinel2.tif", "OUTPUT": "mangroves.tif"},
+    fields=[
+        Raster(
+            "INPUT",
+            POSITIONAL,
+            tr("Sentinel-2 imagery"),
+            tr("One layer that holds all the bands. Prepare imagery makes one from a download."),
+        ),
+        AREA,
+        Choice(
+            "MODEL",
+            "--model",
+            tr("Model"),
+            tr("accurate is TAHRNet; fast is a smaller network, for large areas."),
+            options=("accurate", "fast"),
+        ),
+        # After MODEL, because the command takes the last --model.
+        File(
+            "MODEL_FILE",
+            "--model",
+            tr("Your own model, instead"),
+            tr("A model from Train segmentation model, such as one fine-tuned on your estuary."),
+            filter=MODEL_FILES,
+            optional=True,
+        ),
+        *MAP_OPTIONS,
+        *MAP_OUTPUTS,
+    ],
+)

@@ -1,0 +1,132 @@
+"""Run one engine command in a child process, and relay what it reports to Processing."""
+
+import json
+import queue
+import shutil
+import subprocess  # nosec B404
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from qgis.core import QgsProcessingException, QgsProcessingFeedback
+
+from ..i18n import tr
+from .interpreter import engine_environment, find_interpreter
+
+POLL_SECONDS = 0.05
+WRONG_USAGE = 2
+
+Result = dict[str, Any]
+
+
+def run_engine(
+    command: Sequence[str], arguments: Sequence[str], feedback: QgsProcessingFeedback
+) -> Result:
+    feedback.pushCommandInfo(subprocess.list2cmdline(["tidewood", *command, *arguments]))
+    process = _start([*command, "--json", *arguments])
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+    # Reading blocks, and Cancel must work while the engine says nothing.
+    reader = threading.Thread(target=_forward, args=(process.stdout, lines), daemon=True)
+    reader.start()
+    report = _Report(feedback)
+    try:
+        while process.poll() is None and not feedback.isCanceled():
+            with suppress(queue.Empty):
+                report.hear(lines.get(timeout=POLL_SECONDS))
+    finally:
+        process.kill()
+        process.wait()
+        # A worker that outlives a killed engine may keep the pipe open.
+        reader.join(None if process.returncode == 0 else 0.5)
+        while not lines.empty():
+            report.hear(lines.get())
+        for folder in report.staging_folders:
+            shutil.rmtree(folder, ignore_errors=True)
+    if report.result is None:
+        raise QgsProcessingException(report.failure(process.returncode))
+    return report.result
+
+
+def _start(arguments: Sequence[str]) -> subprocess.Popen[str]:
+    interpreter = find_interpreter()
+    try:
+        return subprocess.Popen(  # nosec B603
+            [str(interpreter), "-m", "tidewood", *arguments],
+            env=engine_environment(interpreter),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except OSError as error:
+        message = tr(
+            "The engine's Python, {path}, cannot be started ({reason}); correct its path or set "
+            "the engine up again."
+        )
+        raise QgsProcessingException(
+            message.format(path=interpreter, reason=error.strerror)
+        ) from None
+
+
+def _forward(stream: Iterable[str], lines: queue.SimpleQueue[str]) -> None:
+    for line in stream:
+        lines.put(line)
+
+
+class _Report:
+    """What the engine has said so far."""
+
+    def __init__(self, feedback: QgsProcessingFeedback) -> None:
+        self.feedback = feedback
+        self.result: Result | None = None
+        self.error = ""
+        self.staging_folders: list[str] = []
+        self.last_plain_line = ""
+
+    def hear(self, line: str) -> None:
+        # Libraries write to the same pipe, and may have left a line unfinished.
+        plain, start, rest = line.partition('{"event": ')
+        if plain.strip():
+            self.last_plain_line = plain.strip()
+            self.feedback.pushConsoleInfo(plain.rstrip())
+        # The last line of a killed engine may be cut short.
+        if start and rest.endswith("\n"):
+            self._handle(json.loads(start + rest))
+
+    def _handle(self, event: dict[str, Any]) -> None:
+        kind = event["event"]
+        if kind == "progress":
+            self.feedback.setProgress(100 * event["fraction"])
+        elif kind == "info":
+            self.feedback.pushInfo(_translated(event))
+        elif kind == "warning":
+            self.feedback.pushWarning(_translated(event))
+        elif kind == "error":
+            self.error = _translated(event)
+        elif kind == "staging":
+            self.staging_folders.append(event["path"])
+        elif kind == "result":
+            self.result = event["result"]
+
+    def failure(self, exit_code: int) -> str:
+        if self.feedback.isCanceled():
+            return tr("Cancelled.")
+        if self.error:
+            return self.error
+        if exit_code == WRONG_USAGE and self.last_plain_line.startswith("Error: "):
+            return self.last_plain_line.removeprefix("Error: ")
+        if self.last_plain_line.startswith(("ModuleNotFoundError", "ImportError")):
+            message = tr("The engine's Python lacks a package ({reason}); set the engine up again.")
+            return message.format(reason=self.last_plain_line)
+        return tr(
+            "The engine stopped before it had finished (exit code {code}), perhaps for lack of "
+            "memory; close other programs and run again."
+        ).format(code=exit_code)
+
+
+def _translated(event: dict[str, Any]) -> str:
+    template = tr(event["template"])
+    return event["message"] if template == event["template"] else template.format(**event["values"])

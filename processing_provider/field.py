@@ -1,0 +1,103 @@
+"""A field ties one parameter or output of an algorithm to the engine's command line or result."""
+
+import os
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from qgis.core import (
+    QgsFileUtils,
+    QgsMapLayer,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingParameterDefinition,
+    QgsProcessingUtils,
+    QgsProviderRegistry,
+)
+
+from ..i18n import tr
+from .engine import Result
+
+# The `flag` of a value that the command takes by position.
+POSITIONAL = ""
+
+
+@dataclass
+class Run:
+    """One execution of an algorithm."""
+
+    algorithm: QgsProcessingAlgorithm
+    parameters: dict[str, Any]
+    context: QgsProcessingContext
+    feedback: QgsProcessingFeedback
+    # Files that the engine sees only as copies, and so cannot protect itself.
+    copied_files: list[str] = field(default_factory=list)
+    destinations: dict[str, str] = field(default_factory=dict)
+
+    def read(self, name: str, parameter_as: Any) -> Any:
+        """A parameter's value, through one of the `QgsProcessingParameters.parameterAs` family."""
+        return parameter_as(self.algorithm.parameterDefinition(name), self.parameters, self.context)
+
+    def layer(self, name: str, parameter_as: Any) -> Any:
+        """Like `read`, but a layer that cannot be opened is not taken for one left out."""
+        layer = self.read(name, parameter_as)
+        if layer in (None, []) and self.parameters.get(name):
+            message = tr("{source} cannot be opened as a layer; check its path and its format.")
+            raise QgsProcessingException(message.format(source=self.parameters[name]))
+        return layer
+
+    def copy_path(self, name: str, extension: str, original: QgsMapLayer | None) -> str:
+        """Where to put a stand-in for a layer, named so that the engine's messages make sense."""
+        if original is not None:
+            registry = QgsProviderRegistry.instance()
+            file = registry.decodeUri(original.providerType(), original.source()).get("path")
+            if file and os.path.exists(file):
+                self.copied_files.append(file)
+        stem = QgsFileUtils.stringToSafeFilename(name)[:80]
+        return QgsProcessingUtils.generateTempFilename(f"{stem}.{extension}", self.context)
+
+    def refuse_to_replace_inputs(self) -> None:
+        for path in filter(os.path.exists, self.destinations.values()):
+            if any(os.path.samefile(path, file) for file in self.copied_files):
+                message = tr("{path} is an input of this run; choose another name for the output.")
+                raise QgsProcessingException(message.format(path=path))
+
+
+class Field:
+    def declare(self, algorithm: QgsProcessingAlgorithm) -> None:
+        raise NotImplementedError
+
+    def outputs(self, run: Run, result: Result) -> dict[str, object]:
+        return {}
+
+
+@dataclass(frozen=True)
+class Parameter(Field):
+    name: str
+    flag: str
+    label: str
+    tooltip: str
+    _: KW_ONLY
+    optional: bool = False
+    advanced: bool = False
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        raise NotImplementedError
+
+    def values(self, run: Run) -> list[str]:
+        """What the user gave, as the engine takes it; empty if they gave nothing."""
+        raise NotImplementedError
+
+    def arguments(self, run: Run) -> list[str]:
+        return [f"{self.flag}={value}" if self.flag else value for value in self.values(run)]
+
+    def declare(self, algorithm: QgsProcessingAlgorithm) -> None:
+        definition = self.definition()
+        definition.setHelp(self.tooltip)
+        flags = QgsProcessingParameterDefinition.Flag
+        if self.optional:
+            definition.setFlags(definition.flags() | flags.FlagOptional)
+        if self.advanced:
+            definition.setFlags(definition.flags() | flags.FlagAdvanced)
+        algorithm.addParameter(definition)

@@ -1,0 +1,190 @@
+"""The kinds of value that an algorithm can ask for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProcessing,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterExtent,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterLayer,
+    QgsProcessingParameters,
+    QgsProcessingParameterString,
+)
+
+from .field import Parameter, Run
+from .raster_export import crs_text, raster_source
+from .vector_export import vector_source
+
+POLYGONS = QgsProcessing.SourceType.TypeVectorPolygon
+POINTS = QgsProcessing.SourceType.TypeVectorPoint
+ANY_GEOMETRY = QgsProcessing.SourceType.TypeVectorAnyGeometry
+ANY_TABLE = QgsProcessing.SourceType.TypeVector
+
+
+class Raster(Parameter):
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterRasterLayer(self.name, self.label)
+
+    def values(self, run: Run) -> list[str]:
+        layer = run.layer(self.name, QgsProcessingParameters.parameterAsRasterLayer)
+        return [] if layer is None else [raster_source(layer, run)]
+
+
+class Rasters(Parameter):
+    """Several layers; the flag is repeated for each."""
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterMultipleLayers(
+            self.name, self.label, QgsProcessing.SourceType.TypeRaster
+        )
+
+    def values(self, run: Run) -> list[str]:
+        layers = run.layer(self.name, QgsProcessingParameters.parameterAsLayerList)
+        return [raster_source(layer, run) for layer in layers]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vector(Parameter):
+    """Reaches the engine as `path` or `path|layername=NAME`."""
+
+    geometry: object = POLYGONS
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFeatureSource(self.name, self.label, [self.geometry])
+
+    def values(self, run: Run) -> list[str]:
+        features = run.layer(self.name, QgsProcessingParameters.parameterAsSource)
+        return [] if features is None else [vector_source(self.name, features, run)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text(Parameter):
+    default: str | None = None
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterString(self.name, self.label, self.default)
+
+    def values(self, run: Run) -> list[str]:
+        text = run.read(self.name, QgsProcessingParameters.parameterAsString)
+        return [text] if text else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Text):
+    """The options are the engine's own words, so saved models survive a change in their order."""
+
+    options: Sequence[str]
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterEnum(
+            self.name,
+            self.label,
+            list(self.options),
+            defaultValue=self.default or (None if self.optional else self.options[0]),
+            usesStaticStrings=True,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class File(Text):
+    filter: str = ""
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFile(self.name, self.label, fileFilter=self.filter)
+
+
+class Folder(Text):
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFile(
+            self.name, self.label, QgsProcessingParameterFile.Behavior.Folder
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column(Text):
+    """A field of the `Vector` named `parent`. With `multiple`, the flag is repeated for each."""
+
+    parent: str
+    multiple: bool = False
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterField(
+            self.name, self.label, self.default, self.parent, allowMultiple=self.multiple
+        )
+
+    def values(self, run: Run) -> list[str]:
+        return list(filter(None, run.read(self.name, QgsProcessingParameters.parameterAsStrings)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Parameter):
+    default: float | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    # Of the dialog's spin box; 0 makes the number a whole one.
+    decimals: int = 2
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        kinds = QgsProcessingParameterNumber.Type
+        definition = QgsProcessingParameterNumber(
+            self.name, self.label, kinds.Double if self.decimals else kinds.Integer, self.default
+        )
+        if self.minimum is not None:
+            definition.setMinimum(self.minimum)
+        if self.maximum is not None:
+            definition.setMaximum(self.maximum)
+        definition.setMetadata({"widget_wrapper": {"decimals": self.decimals}})
+        return definition
+
+    def values(self, run: Run) -> list[str]:
+        # Read as text, because QGIS reads a number that is not set as 0.
+        text = run.read(self.name, QgsProcessingParameters.parameterAsString)
+        return [text] if text else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Switch(Parameter):
+    """Passes `flag` when it is ticked, and `off_flag`, if there is one, when it is not."""
+
+    default: bool = False
+    off_flag: str = ""
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterBoolean(self.name, self.label, self.default)
+
+    def arguments(self, run: Run) -> list[str]:
+        ticked = run.read(self.name, QgsProcessingParameters.parameterAsBoolean)
+        flag = self.flag if ticked else self.off_flag
+        return [flag] if flag else []
+
+
+class Crs(Parameter):
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterCrs(self.name, self.label)
+
+    def values(self, run: Run) -> list[str]:
+        crs = run.read(self.name, QgsProcessingParameters.parameterAsCrs)
+        return [crs_text(crs)] if crs.isValid() else []
+
+
+class Extent(Parameter):
+    """Reaches the engine as `west,south,east,north` in degrees."""
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterExtent(self.name, self.label)
+
+    def values(self, run: Run) -> list[str]:
+        degrees = QgsCoordinateReferenceSystem("EPSG:4326")
+        box = run.algorithm.parameterAsExtent(run.parameters, self.name, run.context, degrees)
+        edges = (box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum())
+        return [] if box.isNull() else [",".join(map(str, edges))]

@@ -1,0 +1,148 @@
+"""The kinds of file and figure that an algorithm can give back."""
+
+import functools
+import json
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingAlgorithm,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterFolderDestination,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameters,
+    QgsProcessingParameterVectorDestination,
+)
+
+from .engine import Result
+from .field import Field, Parameter, Run
+from .styling import Style, style_when_loaded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Destination(Parameter):
+    """A path that the engine writes. An optional one is skipped unless it is `usual`."""
+
+    usual: bool = False
+
+    def destination(self) -> QgsProcessingParameterDefinition:
+        raise NotImplementedError
+
+    def path(self, run: Run) -> str:
+        return run.read(self.name, QgsProcessingParameters.parameterAsFileOutput)
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        definition = self.destination()
+        definition.setCreateByDefault(self.usual or not self.optional)
+        return definition
+
+    def values(self, run: Run) -> list[str]:
+        # Kept, because QGIS makes up a new temporary name each time that it is asked.
+        if path := self.path(run):
+            run.destinations[self.name] = path
+        return [path] if path else []
+
+    def outputs(self, run: Run, result: Result) -> dict[str, object]:
+        return {self.name: run.destinations[self.name]} if self.name in run.destinations else {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOutput(Destination):
+    """QGIS offers a file whose `filter` is HTML in its Results Viewer."""
+
+    filter: str
+
+    def destination(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFileDestination(self.name, self.label, self.filter)
+
+
+class FolderOutput(Destination):
+    def destination(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFolderDestination(self.name, self.label)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerOutput(Destination):
+    style: Style | None = None
+
+    def path(self, run: Run) -> str:
+        return run.read(self.name, QgsProcessingParameters.parameterAsOutputLayer)
+
+    def outputs(self, run: Run, result: Result) -> dict[str, object]:
+        if self.style and self.name in run.destinations:
+            style_when_loaded(run.destinations[self.name], self.style, result, run.context)
+        return super().outputs(run, result)
+
+
+class RasterOutput(LayerOutput):
+    def destination(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterRasterDestination(self.name, self.label)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VectorOutput(LayerOutput):
+    geometry: object = QgsProcessing.SourceType.TypeVectorPolygon
+    # The first is that of temporary outputs.
+    extensions: Sequence[str] = ("gpkg", "shp", "geojson")
+
+    def destination(self) -> QgsProcessingParameterDefinition:
+        return _VectorFile(self.name, self.label, self.geometry, self.extensions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOutput(VectorOutput):
+    geometry: object = QgsProcessing.SourceType.TypeVector
+    extensions: Sequence[str] = ("csv", "xlsx")
+
+
+class _VectorFile(QgsProcessingParameterVectorDestination):
+    """Offers only the formats that the engine writes, whatever the user's default format is."""
+
+    def __init__(self, name: str, label: str, geometry: object, extensions: Sequence[str]) -> None:
+        super().__init__(name, label, geometry)
+        self.extensions = list(extensions)
+
+    def defaultFileExtension(self) -> str:
+        return self.extensions[0]
+
+    def supportedOutputVectorLayerExtensions(self) -> list[str]:
+        return self.extensions
+
+
+@dataclass(frozen=True)
+class Figure(Field):
+    """An entry of the command's result. Dots in `key` lead into nested entries."""
+
+    name: str
+    key: str
+    label: str
+
+    def lookup(self, result: Result) -> Any:
+        return functools.reduce(operator.getitem, self.key.split("."), result)
+
+
+class NumberResult(Figure):
+    def declare(self, algorithm: QgsProcessingAlgorithm) -> None:
+        algorithm.addOutput(QgsProcessingOutputNumber(self.name, self.label))
+
+    def outputs(self, run: Run, result: Result) -> dict[str, object]:
+        return {self.name: self.lookup(result)}
+
+
+class TextResult(Figure):
+    """Lists and mappings become JSON, which `from_json` reads in an expression."""
+
+    def declare(self, algorithm: QgsProcessingAlgorithm) -> None:
+        algorithm.addOutput(QgsProcessingOutputString(self.name, self.label))
+
+    def outputs(self, run: Run, result: Result) -> dict[str, object]:
+        value = self.lookup(result)
+        return {
+            self.name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        }

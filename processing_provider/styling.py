@@ -1,0 +1,38 @@
+"""Style an output once Processing has loaded it. Processing ignores a sidecar `.qml`."""
+
+from collections.abc import Callable
+
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
+)
+
+from .engine import Result
+
+Style = Callable[[QgsMapLayer, Result], None]
+
+# A post-processor does nothing once Python has lost its last reference to it.
+_waiting: list["_Styler"] = []
+
+
+class _Styler(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, style: Style, result: Result) -> None:
+        super().__init__()
+        self.style = style
+        self.result = result
+
+    def postProcessLayer(
+        self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> None:
+        self.style(layer, self.result)
+        layer.triggerRepaint()
+
+
+def style_when_loaded(
+    path: str, style: Style, result: Result, context: QgsProcessingContext
+) -> None:
+    if context.willLoadLayerOnCompletion(path):
+        _waiting.append(_Styler(style, result))
+        context.layerToLoadOnCompletionDetails(path).setPostProcessor(_waiting[-1])

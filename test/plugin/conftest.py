@@ -1,0 +1,102 @@
+"""These tests run in QGIS's Python, which has no rasterio: they read and write with `osgeo`."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import qgis.utils
+from osgeo import gdal
+from qgis.core import QgsProcessingFeedback, QgsProject
+
+ROOT = Path(__file__).resolve().parents[2]
+
+gdal.UseExceptions()
+# As QGIS does when it starts, so that tests can import `tidewood_qgis`.
+sys.path.append(os.environ["QGIS_PLUGINPATH"])
+
+
+class RecordingFeedback(QgsProcessingFeedback):
+    def __init__(self):
+        super().__init__()
+        self.percentages = []
+        self.warnings = []
+        self.progressChanged.connect(self.percentages.append)
+
+    def pushWarning(self, warning):
+        self.warnings.append(warning)
+        super().pushWarning(warning)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def plugin(qgis_processing):
+    assert qgis.utils.loadPlugin("tidewood_qgis")
+    assert qgis.utils.startPlugin("tidewood_qgis")
+    yield qgis.utils.plugins["tidewood_qgis"]
+    qgis.utils.plugins["tidewood_qgis"].unload()
+
+
+@pytest.fixture(autouse=True)
+def project():
+    yield QgsProject.instance()
+    QgsProject.instance().clear()
+
+
+@pytest.fixture
+def feedback():
+    """What `run` and `run_and_load` logged: `textLog()`, `warnings` and `percentages`."""
+    return RecordingFeedback()
+
+
+@pytest.fixture
+def run(feedback):
+    """`run("tidewood:id", INPUT=path, ...)` is `processing.run`, as in the Python console."""
+    import processing
+
+    return lambda name, **values: processing.run(name, _plain(values), feedback=feedback)
+
+
+@pytest.fixture
+def run_and_load(feedback, project):
+    """Like `run`, but each output that QGIS loads comes back as its styled layer."""
+    import processing
+
+    def call(name, **values):
+        results = processing.runAndLoadResults(name, _plain(values), feedback=feedback)
+        layers = {layer.source().split("|")[0]: layer for layer in project.mapLayers().values()}
+        return {key: layers.get(str(value), value) for key, value in results.items()}
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def qgis_process():
+    """`qgis_process("tidewood:id", INPUT=path, ...)` gives the results of the real program."""
+
+    def call(name, **values):
+        command = [ROOT / "scripts/with_qgis.sh", "qgis_process", "--json", "run", name, "--"]
+        command += [f"{key}={value}" for key, value in values.items()]
+        return json.loads(_output(command))["results"]
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def engine_python():
+    """`engine_python("-m", "tidewood", ...)` or `("-c", code)` gives what that Python printed."""
+    from tidewood_qgis.processing_provider.interpreter import engine_environment, find_interpreter
+
+    python = find_interpreter()
+    return lambda *arguments: _output([python, *arguments], env=engine_environment(python))
+
+
+def _plain(values):
+    return {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
+
+
+def _output(command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout

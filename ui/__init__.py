@@ -1,0 +1,1 @@
+"""How Tidewood looks in QGIS."""
