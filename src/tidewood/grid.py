@@ -57,19 +57,19 @@ class Grid:
                 )
 
     def crop(self, window: Window) -> "Grid":
-        shifted = self.transform * Affine.translation(window.col_off, window.row_off)
+        shifted = self.transform @ Affine.translation(window.col_off, window.row_off)
         return Grid(self.crs, shifted, int(window.width), int(window.height))
 
     def resized(self, width: int, height: int) -> "Grid":
         """The same ground, cut into another number of pixels."""
         scale = Affine.scale(self.width / width, self.height / height)
-        return Grid(self.crs, self.transform * scale, width, height)
+        return Grid(self.crs, self.transform @ scale, width, height)
 
     def ground_pixel_size(self) -> tuple[float, float]:
         """Width and height of the central pixel in metres on the ground, whatever the CRS."""
         column, row = self.width / 2, self.height / 2
         corners = [
-            self.transform * p for p in ((column, row), (column + 1, row), (column, row + 1))
+            self.transform @ p for p in ((column, row), (column + 1, row), (column, row + 1))
         ]
         xs, ys = zip(*corners, strict=True)
         try:

@@ -29,12 +29,12 @@ class Staging:
         self._check(destination)
         # Not mkdtemp: on Windows its owner-only rights would stay on the finished files.
         folder = destination.parent / f".tidewood-{uuid.uuid4().hex[:12]}"
+        # A killed engine cannot tidy up, so the plugin is told what to remove.
+        feedback.emit("staging", path=str(folder))
         try:
             folder.mkdir(parents=True)
         except OSError as error:
             raise _unwritable(destination, error) from error
-        # A killed engine cannot tidy up, so the plugin is told what to remove.
-        feedback.emit("staging", path=str(folder))
         self._folders[destination] = folder
         return folder / destination.name
 

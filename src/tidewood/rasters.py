@@ -59,9 +59,15 @@ def read_provenance(dataset: DatasetReader) -> dict[str, Any]:
 
 @contextmanager
 def class_raster(
-    path: Path, grid: Grid, classes: Sequence[MapClass], provenance: Mapping[str, object]
+    path: Path,
+    grid: Grid,
+    classes: Sequence[MapClass],
+    provenance: Mapping[str, object],
+    block: int = BLOCK,
 ) -> Iterator[DatasetWriter]:
-    with _geotiff(path, grid, provenance, count=1, dtype="uint8", nodata=NOT_OBSERVED) as dataset:
+    with _geotiff(
+        path, grid, provenance, block, count=1, dtype="uint8", nodata=NOT_OBSERVED
+    ) as dataset:
         palette = {entry.value: (*bytes.fromhex(entry.colour[1:]), 255) for entry in classes}
         dataset.write_colormap(1, {**palette, NOT_OBSERVED: (0, 0, 0, 0)})
         dataset.set_band_description(1, "class")
@@ -71,11 +77,15 @@ def class_raster(
 
 @contextmanager
 def float_raster(
-    path: Path, grid: Grid, band_names: Sequence[str], provenance: Mapping[str, object]
+    path: Path,
+    grid: Grid,
+    band_names: Sequence[str],
+    provenance: Mapping[str, object],
+    block: int = BLOCK,
 ) -> Iterator[DatasetWriter]:
     """Probabilities, features or reflectance; NaN is not observed."""
     with _geotiff(
-        path, grid, provenance, count=len(band_names), dtype="float32", nodata=np.nan
+        path, grid, provenance, block, count=len(band_names), dtype="float32", nodata=np.nan
     ) as dataset:
         dataset.descriptions = tuple(band_names)
         yield dataset
@@ -83,7 +93,7 @@ def float_raster(
 
 @contextmanager
 def _geotiff(
-    path: Path, grid: Grid, provenance: Mapping[str, object], **profile: object
+    path: Path, grid: Grid, provenance: Mapping[str, object], block: int, **profile: object
 ) -> Iterator[DatasetWriter]:
     if path.suffix.lower() not in (".tif", ".tiff"):
         raise TidewoodError(
@@ -98,8 +108,8 @@ def _geotiff(
         width=grid.width,
         height=grid.height,
         tiled=True,
-        blockxsize=BLOCK,
-        blockysize=BLOCK,
+        blockxsize=block,
+        blockysize=block,
         interleave="band",
         compress="deflate",
         zlevel=1,

@@ -27,8 +27,12 @@ class VectorSource:
         path, _, layer = str(text).partition("|layername=")
         return cls(Path(path), layer or None)
 
+    @property
+    def layer_suffix(self) -> str:
+        return f"|layername={self.layer}" if self.layer else ""
+
     def __str__(self) -> str:
-        return f"{self.path}|layername={self.layer}" if self.layer else str(self.path)
+        return f"{self.path}{self.layer_suffix}"
 
 
 def read_features(source: VectorSource) -> "GeoDataFrame":

@@ -13,6 +13,7 @@ import numpy as np
 import rasterio
 import torch
 from rasterio.errors import NotGeoreferencedWarning
+from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
@@ -35,6 +36,8 @@ class MangrovePatchSettings:
     # greenness of the canopy around it.
     least_ndvi: float = 0.3
     least_greenness: float = 0.45
+    # Standard deviation, in patch pixels, of the blur that generalises outlines as a mapper does.
+    outline_blur: float = 1.5
     negative_share: float = 0.25
     paste_chance: float = 0.5
     water_chance: float = 0.4
@@ -70,7 +73,9 @@ class MangrovePatches:
         self, rng: np.random.Generator, count: int, size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         patches = torch.stack([self._patch(rng, size) for _ in range(count)])
-        return patches[:, :COVER].numpy(), (patches[:, COVER] > 0.5).to(torch.uint8).numpy()
+        blur = self.settings.outline_blur
+        cover = ndimage.gaussian_filter(patches[:, COVER].numpy(), (0, blur, blur))
+        return patches[:, :COVER].numpy(), (cover > 0.5).astype(np.uint8)
 
     def _labelled_chip(self, path: Path) -> Tensor:
         bands = _read(path) / 10_000

@@ -1,0 +1,118 @@
+"""A map's patches as polygons along pixel edges: to write them, or to drop the smallest."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyogrio.raw
+import pyproj
+import rasterio
+import shapely
+from affine import Affine
+from rasterio import features
+from rasterio.io import DatasetReader
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+from tidewood.grid import Grid
+from tidewood.inference.jobs import MapOutputs
+from tidewood.measure.area import SQUARE_METRES_PER_HECTARE, earth_of, pixel_hectares
+from tidewood.rasters import NOT_OBSERVED, OTHER, class_raster, read_legend, read_provenance
+
+DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".fgb": "FlatGeobuf", ".geojson": "GeoJSON"}
+# Straight edges bend in the equal-area projection, so long ones are cut first.
+LONGEST_EDGE_PIXELS = 64
+
+
+def check_polygon_name(path: Path | None) -> None:
+    if path and path.suffix.lower() not in DRIVERS:
+        raise TidewoodError(
+            "Polygons cannot be written to {name}; use one of {extensions}.",
+            name=path.name,
+            extensions=", ".join(DRIVERS),
+        )
+
+
+def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.ndarray:
+    """Apply the minimum size and write the polygons. Returns the change in each class's area."""
+    with rasterio.open(paths.classes) as dataset:
+        grid = Grid.of(dataset)
+        outlines, values = _outlines(dataset)
+    hectares = _hectares(outlines, grid)
+    small = hectares < min_hectares
+    change = np.zeros(len(names) + 1)
+    if small.any():
+        change -= _erase(paths.classes, outlines[small], len(change))
+        change[OTHER] = -change.sum()
+        feedback.info(
+            "{count} patches under the minimum size, {hectares:,.1f} ha in all, now count as {name}.",
+            count=int(small.sum()),
+            hectares=change[OTHER],
+            name=names[OTHER],
+        )
+    if paths.polygons:
+        pyogrio.raw.write(
+            str(paths.polygons),
+            shapely.to_wkb(outlines[~small]),
+            [values[~small], np.array(names, object)[values[~small]], hectares[~small]],
+            ["value", "class", "hectares"],
+            driver=DRIVERS[paths.polygons.suffix.lower()],
+            geometry_type="Polygon",
+            crs=grid.crs.to_wkt(),
+        )
+    return change
+
+
+def _outlines(dataset: DatasetReader) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels that share a side form a patch; joining corners too would give invalid polygons."""
+    band = rasterio.band(dataset, 1)
+    outlines, values = [], []
+    # As its own mask, the band spares GDAL the background, which is most of the work.
+    for shape, value in features.shapes(band, mask=band):
+        if value != NOT_OBSERVED:
+            shell, *holes = (np.array(ring) for ring in shape["coordinates"])
+            outlines.append(
+                shapely.polygons(shell, [shapely.linearrings(h) for h in holes] or None)
+            )
+            values.append(value)
+    return np.array(outlines, object), np.array(values, np.int32)
+
+
+def _hectares(outlines: np.ndarray, grid: Grid) -> np.ndarray:
+    earth = earth_of(grid)
+    meridian, _ = earth.to_degrees.transform(*grid.transform @ (grid.width / 2, grid.height / 2))
+    equal_area = pyproj.Proj(proj="cea", lon_0=meridian, a=earth.geod.a, b=earth.geod.b)
+    longest = LONGEST_EDGE_PIXELS * abs(grid.transform.determinant) ** 0.5
+    projected = shapely.transform(
+        shapely.segmentize(outlines, longest),
+        lambda x, y: equal_area(*earth.to_degrees.transform(x, y)),
+        interleaved=False,
+    )
+    return np.asarray(shapely.area(projected) / SQUARE_METRES_PER_HECTARE)
+
+
+def _erase(path: Path, outlines: np.ndarray, slots: int) -> np.ndarray:
+    """Rewrite the raster without these patches, and return the hectares that each class lost."""
+    index, lost = shapely.STRtree(outlines), np.zeros(slots)
+    cleaned = path.with_name(f"cleaned-{path.name}")
+    with rasterio.open(path) as source:
+        grid = Grid.of(source)
+        with class_raster(cleaned, grid, read_legend(source), read_provenance(source)) as target:
+            for window in grid.windows(1024):
+                classes, to_map = source.read(1, window=window), grid.crop(window).transform
+                if (near := index.query(_footprint(to_map, *classes.shape))).size:
+                    inside = features.geometry_mask(
+                        outlines[near], classes.shape, to_map, invert=True
+                    )
+                    lost += np.bincount(
+                        classes[inside], pixel_hectares(grid, window)[inside], slots
+                    )
+                    classes[inside] = OTHER
+                target.write(classes, 1, window=window)
+    os.replace(cleaned, path)
+    return lost
+
+
+def _footprint(to_map: Affine, height: int, width: int) -> shapely.Polygon:
+    return shapely.Polygon([to_map @ p for p in ((0, 0), (width, 0), (width, height), (0, height))])
