@@ -23,7 +23,7 @@ NUMBERING = {
 }
 
 _SPELLINGS = {
-    "coastal": "coastal|coastal_?aerosol|aerosols?",
+    "coastal": "coastal|coastal_?aerosol|(?<!qa_)aerosols?",
     "blue": "blue|bleu",
     "green": "green|vert",
     "red": "red|rouge",
@@ -99,8 +99,13 @@ def has_words(text: str, pattern: str) -> bool:
     return bool(re.search(f"(?<![^_])(?:{pattern})(?![^_])", plain(text)))
 
 
-def is_landsat_level2(label: str) -> bool:
-    return has_words(label, r"sr_b\d")
+def is_colour_infrared(file_name: str) -> bool:
+    """IGN's infrared orthophotos say red, green, blue inside, like any three-band picture."""
+    return has_words(file_name, "irc|cir")
+
+
+def by_wavelength(name: str) -> int:
+    return REFLECTIVE.index(name) if name in REFLECTIVE else len(REFLECTIVE)
 
 
 def guess_sensor(labels: Sequence[str], file_name: str) -> str | None:

@@ -1,5 +1,6 @@
 """Where a product keeps each band, and what its metadata says about the stored values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,3 +42,5 @@ class Product:
     files: list[Path] = field(default_factory=list)
     sensor: str | None = None
     top_of_atmosphere: bool = False
+    # Height tiles that lie with the imagery; they may be thousands, so are opened only on demand.
+    find_height: Callable[[], Band] | None = None

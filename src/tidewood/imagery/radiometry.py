@@ -22,6 +22,7 @@ SHIFTED_FLOOR = (0.08, 0.2)
 # Bases under which the numbers are exact, and no shift can hide in the pixels.
 SETTINGS, PREPARED, LANDSAT = "your settings", "Tidewood's own tags", "Landsat's metadata"
 PIXELS = "the pixel values"
+COUNTS, FRACTIONS = Calibration(1e-4, 0.0, PIXELS), Calibration(1.0, 0.0, PIXELS)
 # These see the atmosphere and not the ground, so they are dark whatever the scene.
 _NO_EVIDENCE = ("cirrus", "nir09")
 
@@ -37,8 +38,17 @@ def calibrate(
             "give --scale if these really are scaled reflectance.",
             name=name,
         )
-    guess = _guess_scale(stored[[band.calibration is None for band in bands]])
-    calibrations = [_proposed(band.calibration or guess, source) for band in bands]
+    fractions = _are_fractions(stored)
+    # Labels and tags outlive the arithmetic that turns counts into fractions.
+    calibrations = [
+        _proposed(
+            FRACTIONS
+            if fractions and (not band.calibration or band.calibration.scale < 0.01)
+            else band.calibration or COUNTS,
+            source,
+        )
+        for band in bands
+    ]
     if stored.size == 0:
         return calibrations
     names = [band.name for band in bands]
@@ -69,10 +79,10 @@ def stored_limits(calibrations: Sequence[Calibration]) -> tuple[float, float]:
     return max(lowest, STORED_LIMITS[0]), min(highest, STORED_LIMITS[1])
 
 
-def _guess_scale(stored: np.ndarray) -> Calibration:
-    fractions = stored.size and np.mean(np.abs(stored) <= REFLECTANCE_LIMITS[1]) > 0.99
-    counts = not fractions or (stored.max() >= 1 and np.array_equal(stored, stored.round()))
-    return Calibration(1e-4 if counts else 1.0, 0.0, PIXELS)
+def _are_fractions(stored: np.ndarray) -> bool:
+    if np.array_equal(stored, stored.round()):
+        return False
+    return bool(np.mean(np.abs(stored) <= REFLECTANCE_LIMITS[1]) > 0.99)
 
 
 def _proposed(calibration: Calibration, source: ImageSource) -> Calibration:
@@ -127,7 +137,7 @@ def _shift(bands: dict[str, np.ndarray], calibrations: Sequence[Calibration], na
         return 0.0
     darkest = np.min(ground, axis=0)
     if all(np.isclose(c.offset, -SENTINEL2_SHIFT) for c in calibrations):
-        if np.mean(darkest < -0.04) < 0.05:
+        if np.mean(darkest < -0.05) < 0.02:
             return 0.0
         feedback.warn(
             "The metadata of {name} asks for an offset of -0.1, but its pixels have already had "
@@ -148,9 +158,9 @@ def _shift(bands: dict[str, np.ndarray], calibrations: Sequence[Calibration], na
         )
         return SENTINEL2_SHIFT
     plants = (unshifted["nir"] > 2.5 * unshifted["red"]) & (unshifted["nir"] > 0.1)
-    stated = all(c.basis != PIXELS for c in calibrations)
+    settled = all(c.basis != PIXELS for c in calibrations) or np.mean(darkest < 0.05) > 0.001
     # With no plant under either reading, as in cloud or desert, the map is the same.
-    if floor < SHIFTED_FLOOR[1] and np.mean(plants) > 0.001 and not stated:
+    if floor < SHIFTED_FLOOR[1] and np.mean(plants) > 0.001 and not settled:
         raise TidewoodError(
             "{name} has no dark pixels, so it is either hazy or still carries Sentinel-2's offset "
             "of 1000; set --offset to -0.1 if it does, or to 0 if it does not.",

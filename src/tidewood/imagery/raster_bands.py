@@ -22,7 +22,6 @@ REFLECTANCE_TAG = "TIDEWOOD_REFLECTANCE"
 SURFACE, TOP_OF_ATMOSPHERE = "surface", "top of atmosphere"
 
 LANDSAT_LEVEL2 = Calibration(2.75e-5, -0.2, LANDSAT)
-TOP_OF_ATMOSPHERE_WORDS = "(msi)?l1c|l1tp|l1gt|l1gs|toa"
 _COLOUR_INFRARED = ("nir", "red", "green")
 _WEB_SERVICES = ("WMS", "WMTS")
 
@@ -42,12 +41,19 @@ def describe_raster(raster: str, name: str, source: ImageSource) -> Product:
             if meaning in RULES and not chosen:
                 product.masks.append(Mask(raster, (index,), meaning))
             else:
-                product.bands.append(tagged_band(dataset, raster, index, label, meaning))
-        product.top_of_atmosphere = _is_top_of_atmosphere(dataset, product)
+                product.bands.append(tagged_band(dataset, raster, index, label, meaning, name))
+        tags = dataset.tags()
+    product.top_of_atmosphere = (
+        tags[REFLECTANCE_TAG] == TOP_OF_ATMOSPHERE
+        if REFLECTANCE_TAG in tags
+        else is_top_of_atmosphere(" ".join([name, tags.get("PRODUCT_TYPE", ""), *labels]), product)
+    )
     return product
 
 
-def tagged_band(dataset: DatasetReader, raster: str, index: int, label: str, name: str) -> Band:
+def tagged_band(
+    dataset: DatasetReader, raster: str, index: int, label: str, name: str, file_name: str
+) -> Band:
     band = Band(raster, index, label or f"band {index}", name, dataset.dtypes[index - 1])
     tags = dataset.tags() | dataset.tags(index)
     scale, offset = dataset.scales[index - 1], dataset.offsets[index - 1]
@@ -60,6 +66,8 @@ def tagged_band(dataset: DatasetReader, raster: str, index: int, label: str, nam
     if "BOA_ADD_OFFSET" in tags:  # kept when GDAL converts a SAFE product
         stated = Calibration(1e-4, float(tags["BOA_ADD_OFFSET"]) / 1e4, "the file's tags")
         return replace(band, calibration=stated if band.dtype == "uint16" else None)
+    if names.has_words(f"{label} {file_name}", r"sr_b\d|l2s[pr]") and name in names.REFLECTIVE:
+        return replace(band, calibration=LANDSAT_LEVEL2)
     return band
 
 
@@ -104,8 +112,7 @@ def _labels(dataset: DatasetReader, name: str) -> list[str]:
     ):
         return labels
     colours = [colour.name for colour in dataset.colorinterp]
-    # IGN's infrared orthophotos say red, green, blue, like any three-band picture.
-    if dataset.count in (3, 4) and names.has_words(name, "irc|cir"):
+    if dataset.count in (3, 4) and names.is_colour_infrared(name):
         colours[:3] = _COLOUR_INFRARED
     return [
         colour if colour in names.REFLECTIVE else label
@@ -125,13 +132,10 @@ def _label(dataset: DatasetReader, index: int) -> str:
     return label or ""
 
 
-def _is_top_of_atmosphere(dataset: DatasetReader, product: Product) -> bool:
-    tags = dataset.tags()
-    if REFLECTANCE_TAG in tags:
-        return tags[REFLECTANCE_TAG] == TOP_OF_ATMOSPHERE
-    # Atmospheric correction uses up the cirrus band, so surface products have none (but HLS does).
-    cirrus = any(band.name == "cirrus" for band in product.bands)
-    words = " ".join([product.name, tags.get("PRODUCT_TYPE", "").replace("S2MSI1C", "L1C")])
+def is_top_of_atmosphere(words: str, product: Product) -> bool:
+    """Going by `words` from the product's names and tags, and by its bands."""
     if names.has_words(words, "(msi)?l2a|l2sp|l2sr|hls|boa|sr"):
         return False
-    return cirrus or names.has_words(words, TOP_OF_ATMOSPHERE_WORDS)
+    # Atmospheric correction uses up the cirrus band, so other surface products have none.
+    cirrus = any(band.name == "cirrus" for band in product.bands)
+    return cirrus or names.has_words(words, "(msi)?l1c|s2msi1c|l1tp|l1g[ts]|(8_9|e?tm)_l1|toa")

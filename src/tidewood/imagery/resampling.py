@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import rasterio
 from affine import Affine
 from rasterio.enums import Resampling
 from rasterio.warp import reproject
@@ -91,7 +92,21 @@ def resample(
             strict=True,
         )
         return np.concatenate(values, axis), np.concatenate(valid, axis)
-    return _interpolated(read(under), source.crop(under), target, (across, down), observed)
+    values, valid = read(under)
+    span = _span(target, source.crop(under))
+    if span and count and valid.all():
+        return _resized(values, span, target), np.ones((target.height, target.width), bool)
+    # Validity is carried as one more band, and dividing by it takes out the zeros that stand for
+    # unobserved pixels.
+    stack = np.concatenate([values, valid[None]], dtype=np.float32)
+    if span:
+        carried = _resized(stack, span, target)
+    else:
+        carried = _warped(stack, source.crop(under), target, (across, down))
+    weight = carried[-1]
+    valid = weight > observed
+    carried[:-1] *= np.divide(1, weight, out=np.zeros_like(weight), where=valid)
+    return carried[:-1], valid
 
 
 def _halves(window: Window) -> tuple[int, list[Window]]:
@@ -141,30 +156,46 @@ def _copied(pixels: Pixels, source: Grid, target: Grid) -> Pixels:
     return values, valid
 
 
-def _interpolated(
-    pixels: Pixels, source: Grid, target: Grid, ratios: tuple[float, float], observed: float
-) -> Pixels:
-    # Validity is warped as one more band, and dividing by it takes out the zeros that stand for
-    # unobserved pixels. A rim of zeros makes the raster's edge behave like any other gap.
-    values, valid = pixels
-    rim = math.ceil(max(ratios)) + 1
-    stack = np.zeros((len(values) + 1, source.height + 2 * rim, source.width + 2 * rim), np.float32)
-    stack[:-1, rim:-rim, rim:-rim] = values
-    stack[-1, rim:-rim, rim:-rim] = valid
+def _span(target: Grid, source: Grid) -> Affine | None:
+    """Target pixels -> source pixels, if that is a mere stretch and stays within the source."""
+    step = ~source.transform * target.transform
+    corners = np.array([step * (0, 0), step * (target.width, target.height)])
+    within = (corners > -_ALIGNED) & (corners < np.array([source.width, source.height]) + _ALIGNED)
+    straight = max(abs(step.b) * target.height, abs(step.d) * target.width) < _ALIGNED
+    return step if target.crs == source.crs and straight and within.all() else None
+
+
+def _resized(stack: np.ndarray, span: Affine, target: Grid) -> np.ndarray:
+    """GDAL's reader resizes several times faster than its warper, with the same kernel."""
+    count, height, width = stack.shape
+    corners = np.array([span * (0, 0), span * (target.width, target.height)])
+    (left, top), (right, bottom) = np.sort(corners, axis=0).clip(0, [width, height]).tolist()
+    profile = {"count": count, "height": height, "width": width, "transform": target.transform}
+    with rasterio.open("", "w+", driver="MEM", dtype="float32", **profile) as memory:
+        memory.write(stack)
+        resized = memory.read(
+            window=Window(left, top, right - left, bottom - top),
+            out_shape=(count, target.height, target.width),
+            resampling=Resampling.bilinear,
+        )
+    return resized[:, :: 1 if span.e > 0 else -1, :: 1 if span.a > 0 else -1]
+
+
+def _warped(
+    stack: np.ndarray, source: Grid, target: Grid, ratios: tuple[float, float]
+) -> np.ndarray:
     warped = np.zeros((len(stack), target.height, target.width), np.float32)
     reproject(
         stack,
         warped,
-        src_transform=source.transform * Affine.translation(-rim, -rim),
+        src_transform=source.transform,
         src_crs=source.crs,
         dst_transform=target.transform,
         dst_crs=target.crs,
         resampling=Resampling.bilinear,
         warp_mem_limit=1024,
+        # Left to itself, GDAL sizes the kernel for each window, which leaves seams.
         XSCALE=1 / ratios[0],
         YSCALE=1 / ratios[1],
     )
-    weight = warped[-1]
-    valid = weight > observed
-    warped[:-1] *= np.divide(1, weight, out=np.zeros_like(weight), where=valid)
-    return warped[:-1], valid
+    return warped

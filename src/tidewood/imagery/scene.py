@@ -28,8 +28,8 @@ from tidewood.inference.card import Units
 # Metres; -999, -9999 and -99999 are all in use for nodata, not always tagged.
 HEIGHT_LIMITS = (-500.0, 9000.0)
 SAMPLE_SIZE = 1 << 15
-# Sampling stops once it has seen this many valid pixels, in at least this many places.
-SAMPLED_PIXELS = 1 << 19
+# Sampling looks at a 32nd of the scene, kept between these, and in more than this many places.
+SAMPLED_PIXELS = (1 << 19, 1 << 22)
 SAMPLED_WINDOWS = 4
 
 
@@ -79,14 +79,15 @@ class Scene:
         if self._sample is None:
             parts, seen = [np.empty((len(self.bands), 0), np.float32)], 0
             pixels = self.grid.width * self.grid.height
+            enough = int(np.clip(pixels // 32, *SAMPLED_PIXELS))
             # An odd step does not keep to the same columns of each block.
-            step = min(pixels, SAMPLED_PIXELS) // SAMPLE_SIZE | 1
+            step = min(pixels, enough) // SAMPLE_SIZE | 1
             for window in spread_windows(self._layers[0].dataset):
                 values, valid = self.read(window)
                 if (where := np.flatnonzero(valid)).size:
                     parts.append(values.reshape(len(values), -1)[:, where[::step]])
                     seen += valid.size
-                if seen >= SAMPLED_PIXELS and len(parts) > SAMPLED_WINDOWS:
+                if seen >= enough and len(parts) > SAMPLED_WINDOWS:
                     break
             self._sample = np.concatenate(parts, axis=1)
         return self._sample
@@ -172,10 +173,11 @@ def open_scene(
         product = describe(source)
         available = named_bands(product, source)
         if source.height and (bands is None or HEIGHT in bands):
-            height = describe_height(str(source.height))
-            available = [band for band in available if band.name != HEIGHT]
-            available.append(replace(height.bands[0], name=HEIGHT))
-            product.files += height.files
+            height, files = describe_height(str(source.height))
+            available = [*(band for band in available if band.name != HEIGHT), height]
+            product.files += files
+        elif product.find_height and (bands is None or HEIGHT in bands):
+            available = [*available, product.find_height()]
         chosen = list(available) if bands is None else select(available, bands, product)
         if units == "reflectance" and product.top_of_atmosphere:
             _name_top_of_atmosphere(product, source)

@@ -1,0 +1,164 @@
+"""Tiles as one virtual raster, which GDAL opens and closes as they are needed."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+from rasterio.coords import BoundingBox
+from rasterio.crs import CRS
+from rasterio.dtypes import dtype_rev, typename_fwd
+from rasterio.enums import ColorInterp, MaskFlags
+
+from tidewood.errors import TidewoodError
+from tidewood.imagery.files import display_name, open_raster, stated_crs
+from tidewood.imagery.raster_bands import REFLECTANCE_TAG, is_alpha
+from tidewood.rasters import PROVENANCE_TAG
+
+# Tiles share their rims at most. More than this is another image of the same place.
+MOST_OVERLAP = 0.6
+
+
+@dataclass(frozen=True)
+class Tile:
+    raster: str
+    crs: CRS | None
+    bounds: BoundingBox
+    width: int
+    height: int
+    upright: bool
+    nodata: float | None
+    masked: bool
+    # Type, description, colour, scale and offset of each band.
+    bands: tuple[tuple[str, str, str, float, float], ...]
+    reflectance: str | None
+    is_result: bool  # a map that Tidewood wrote next to the imagery
+
+    @classmethod
+    def of(cls, raster: str) -> "Tile":
+        with open_raster(raster) as dataset:
+            tags, transform = dataset.tags(), dataset.transform
+            flags = dataset.mask_flag_enums[0] if dataset.count else []
+            alpha = ColorInterp.alpha in dataset.colorinterp and is_alpha(dataset, dataset.count)
+            columns = (
+                dataset.dtypes,
+                [description or "" for description in dataset.descriptions],
+                [colour.name for colour in dataset.colorinterp],
+                dataset.scales,
+                dataset.offsets,
+            )
+            return cls(
+                raster,
+                stated_crs(dataset),
+                dataset.bounds,
+                dataset.width,
+                dataset.height,
+                upright=transform.b == transform.d == 0 and transform.a > 0 > transform.e,
+                nodata=dataset.nodata,
+                masked=alpha or flags == [MaskFlags.per_dataset],
+                bands=tuple(zip(*columns, strict=True)),
+                reflectance=tags.get(REFLECTANCE_TAG),
+                is_result=PROVENANCE_TAG in tags and REFLECTANCE_TAG not in tags,
+            )
+
+    @property
+    def pixel_size(self) -> tuple[float, float]:
+        left, bottom, right, top = self.bounds
+        return abs(right - left) / self.width, abs(top - bottom) / self.height
+
+
+def mosaic(tiles: Sequence[Tile], name: str, gap: float | None = None) -> str:
+    """What GDAL opens to see the tiles together. `gap` fills the ground between them."""
+    first = tiles[0]
+    if len(tiles) == 1:
+        return first.raster
+    _check_alike(tiles, name)
+    _check_side_by_side(tiles, name)
+    across, down = np.min([tile.pixel_size for tile in tiles], axis=0).tolist()
+    corners = np.array([tile.bounds for tile in tiles])
+    left, bottom = corners[:, :2].min(axis=0).tolist()
+    right, top = corners[:, 2:].max(axis=0).tolist()
+    nodata = first.nodata if gap is None else gap
+    bands = []
+    for index, (dtype, description, colour, scale, offset) in enumerate(first.bands, 1):
+        sources = "".join(_source(tile, index, left, top, across, down) for tile in tiles)
+        kind = typename_fwd[dtype_rev[dtype if gap is None else "float32"]]
+        bands.append(
+            f'<VRTRasterBand dataType="{kind}" band="{index}">'
+            f"<Description>{escape(description)}</Description><ColorInterp>{colour}</ColorInterp>"
+            f"<Scale>{scale!r}</Scale><Offset>{offset!r}</Offset>"
+            + ("" if nodata is None else f"<NoDataValue>{nodata!r}</NoDataValue>")
+            + f"{sources}</VRTRasterBand>"
+        )
+    tag = first.reflectance and f'<MDI key="{REFLECTANCE_TAG}">{escape(first.reflectance)}</MDI>'
+    return (
+        f'<VRTDataset rasterXSize="{round((right - left) / across)}" '
+        f'rasterYSize="{round((top - bottom) / down)}">'
+        f"<SRS>{escape(first.crs.to_wkt()) if first.crs else ''}</SRS>"
+        f"<GeoTransform>{left!r}, {across!r}, 0, {top!r}, 0, {-down!r}</GeoTransform>"
+        f"<Metadata>{tag or ''}</Metadata>{''.join(bands)}</VRTDataset>"
+    )
+
+
+def _source(tile: Tile, index: int, left: float, top: float, across: float, down: float) -> str:
+    bounds = tile.bounds
+    # Rounding keeps GDAL from resampling tiles that fit the grid but for floating-point noise.
+    x, y, width, height = (
+        round(pixels, 3)
+        for pixels in (
+            (bounds.left - left) / across,
+            (top - bounds.top) / down,
+            (bounds.right - bounds.left) / across,
+            (bounds.top - bounds.bottom) / down,
+        )
+    )
+    if tile.masked:
+        kind, transparency = "ComplexSource", "<UseMaskBand>true</UseMaskBand>"
+    elif tile.nodata is not None:
+        kind, transparency = "ComplexSource", f"<NODATA>{tile.nodata!r}</NODATA>"
+    elif tile.bands[0][0].startswith("float"):
+        kind, transparency = "ComplexSource", "<NODATA>nan</NODATA>"
+    else:
+        kind, transparency = "SimpleSource", ""
+    path = tile.raster if tile.raster.startswith("/vsi") else os.path.abspath(tile.raster)
+    return (
+        f"<{kind}><SourceFilename>{escape(path)}</SourceFilename><SourceBand>{index}</SourceBand>"
+        f'<SrcRect xOff="0" yOff="0" xSize="{tile.width}" ySize="{tile.height}"/>'
+        f'<DstRect xOff="{x}" yOff="{y}" xSize="{width}" ySize="{height}"/>{transparency}</{kind}>'
+    )
+
+
+def _check_alike(tiles: Sequence[Tile], name: str) -> None:
+    first = tiles[0]
+    for tile in tiles[1:]:
+        if (tile.bands, tile.crs) != (first.bands, first.crs) or not tile.upright & first.upright:
+            raise TidewoodError(
+                "{first} and {second} in {name} are not tiles of one image (their bands, scaling, "
+                "CRS or orientation differ); choose one, or combine them with Prepare imagery.",
+                first=display_name(first.raster),
+                second=display_name(tile.raster),
+                name=name,
+            )
+
+
+def _check_side_by_side(tiles: Sequence[Tile], name: str) -> None:
+    corners = np.array([tile.bounds for tile in tiles])
+    low, high = corners[:, :2], corners[:, 2:]
+    areas = (high - low).prod(axis=1)
+    for position, tile in enumerate(tiles[1:], 1):
+        earlier = slice(position)
+        sides = np.minimum(high[earlier], high[position]) - np.maximum(low[earlier], low[position])
+        shares = sides.clip(0).prod(axis=1) / np.minimum(areas[earlier], areas[position])
+        if shares.max() > MOST_OVERLAP:
+            raise several_images(name, tiles[shares.argmax()].raster, tile.raster)
+
+
+def several_images(name: str, first: str, second: str) -> TidewoodError:
+    return TidewoodError(
+        "{name} holds more than one image ({first} and {second}); choose one, or give each to "
+        "Prepare imagery (tidewood prepare) to combine them.",
+        name=name,
+        first=display_name(first),
+        second=display_name(second),
+    )
