@@ -1,20 +1,21 @@
 """Turn a declaration of fields into a Processing algorithm that runs one engine command."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback
 
 from ..i18n import tr
-from .engine import run_engine
+from .engine import Result, run_engine
 from .field import Field, Parameter, Run
 
 GROUPS = {
     "imagery": tr("Imagery"),
     "mapping": tr("Mapping"),
     "measuring": tr("Area, change and accuracy"),
+    "setup": tr("Set-up"),
     "species": tr("Species probabilities"),
     "training": tr("Training"),
 }
@@ -32,6 +33,8 @@ class Declaration:
     example: Mapping[str, object]
     fields: Sequence[Field]
     tags: Sequence[str] = ()
+    # Takes the command line, the label of each option, and the feedback.
+    runner: Callable[[Sequence[str], Mapping[str, str], QgsProcessingFeedback], Result] = run_engine
 
 
 class EngineAlgorithm(QgsProcessingAlgorithm):
@@ -76,19 +79,13 @@ class EngineAlgorithm(QgsProcessingAlgorithm):
         feedback: QgsProcessingFeedback,
     ) -> dict[str, object]:
         run = Run(self, parameters, context, feedback)
-        arguments = self._arguments(run)
+        fields = [field for field in self.declaration.fields if isinstance(field, Parameter)]
+        arguments = [argument for field in fields for argument in field.arguments(run)]
         run.refuse_to_replace_inputs()
-        result = run_engine(self.declaration.command, arguments, feedback)
+        labels = {field.flag: field.label for field in reversed(fields)}
+        result = self.declaration.runner([*self.declaration.command, *arguments], labels, feedback)
         feedback.pushInfo(result["summary"])
         outputs: dict[str, object] = {}
         for field in self.declaration.fields:
             outputs |= field.outputs(run, result)
         return outputs
-
-    def _arguments(self, run: Run) -> list[str]:
-        options: list[str] = []
-        positional: list[str] = []
-        for field in self.declaration.fields:
-            if isinstance(field, Parameter):
-                (options if field.flag else positional).extend(field.arguments(run))
-        return [*options, "--", *positional]

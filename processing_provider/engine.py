@@ -2,10 +2,11 @@
 
 import json
 import queue
+import re
 import shutil
 import subprocess  # nosec B404
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,20 +17,22 @@ from .interpreter import engine_environment, find_interpreter
 
 POLL_SECONDS = 0.05
 WRONG_USAGE = 2
+OPTION = re.compile(r"(?<![^\s(])'?(--[a-z][a-z-]*)'?")
 
 Result = dict[str, Any]
 
 
 def run_engine(
-    command: Sequence[str], arguments: Sequence[str], feedback: QgsProcessingFeedback
+    arguments: Sequence[str], labels: Mapping[str, str], feedback: QgsProcessingFeedback
 ) -> Result:
-    feedback.pushCommandInfo(subprocess.list2cmdline(["tidewood", *command, *arguments]))
-    process = _start([*command, "--json", *arguments])
+    """`labels` gives the dialog's name for each option that the engine's messages may mention."""
+    feedback.pushCommandInfo(subprocess.list2cmdline(["tidewood", *arguments]))
+    process = _start([*arguments, "--json"])
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
     # Reading blocks, and Cancel must work while the engine says nothing.
     reader = threading.Thread(target=_forward, args=(process.stdout, lines), daemon=True)
     reader.start()
-    report = _Report(feedback)
+    report = _Report(labels, feedback)
     try:
         while process.poll() is None and not feedback.isCanceled():
             with suppress(queue.Empty):
@@ -79,7 +82,8 @@ def _forward(stream: Iterable[str], lines: queue.SimpleQueue[str]) -> None:
 class _Report:
     """What the engine has said so far."""
 
-    def __init__(self, feedback: QgsProcessingFeedback) -> None:
+    def __init__(self, labels: Mapping[str, str], feedback: QgsProcessingFeedback) -> None:
+        self.labels = labels
         self.feedback = feedback
         self.result: Result | None = None
         self.error = ""
@@ -101,11 +105,11 @@ class _Report:
         if kind == "progress":
             self.feedback.setProgress(100 * event["fraction"])
         elif kind == "info":
-            self.feedback.pushInfo(_translated(event))
+            self.feedback.pushInfo(self._sentence(event))
         elif kind == "warning":
-            self.feedback.pushWarning(_translated(event))
+            self.feedback.pushWarning(self._sentence(event))
         elif kind == "error":
-            self.error = _translated(event)
+            self.error = self._sentence(event)
         elif kind == "staging":
             self.staging_folders.append(event["path"])
         elif kind == "result":
@@ -117,7 +121,7 @@ class _Report:
         if self.error:
             return self.error
         if exit_code == WRONG_USAGE and self.last_plain_line.startswith("Error: "):
-            return self.last_plain_line.removeprefix("Error: ")
+            return self._with_labels(self.last_plain_line.removeprefix("Error: "))
         if self.last_plain_line.startswith(("ModuleNotFoundError", "ImportError")):
             message = tr("The engine's Python lacks a package ({reason}); set the engine up again.")
             return message.format(reason=self.last_plain_line)
@@ -126,7 +130,15 @@ class _Report:
             "memory; close other programs and run again."
         ).format(code=exit_code)
 
+    def _sentence(self, event: dict[str, Any]) -> str:
+        template = tr(event["template"])
+        is_translated = template != event["template"]
+        return self._with_labels(
+            template.format(**event["values"]) if is_translated else event["message"]
+        )
 
-def _translated(event: dict[str, Any]) -> str:
-    template = tr(event["template"])
-    return event["message"] if template == event["template"] else template.format(**event["values"])
+    def _with_labels(self, text: str) -> str:
+        def label(match: re.Match[str]) -> str:
+            return f'"{self.labels[match[1]]}"' if match[1] in self.labels else match[0]
+
+        return OPTION.sub(label, text)

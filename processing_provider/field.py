@@ -41,11 +41,12 @@ class Run:
 
     def layer(self, name: str, parameter_as: Any) -> Any:
         """Like `read`, but a layer that cannot be opened is not taken for one left out."""
-        layer = self.read(name, parameter_as)
-        if layer in (None, []) and self.parameters.get(name):
-            message = tr("{source} cannot be opened as a layer; check its path and its format.")
-            raise QgsProcessingException(message.format(source=self.parameters[name]))
-        return layer
+        given, opened = self.parameters.get(name), self.read(name, parameter_as)
+        is_short = isinstance(given, list) and isinstance(opened, list) and len(opened) < len(given)
+        if given and (opened in (None, []) or is_short):
+            message = tr("A layer cannot be opened ({source}); check its path and its format.")
+            raise QgsProcessingException(message.format(source=given))
+        return opened
 
     def copy_path(self, name: str, extension: str, original: QgsMapLayer | None) -> str:
         """Where to put a stand-in for a layer, named so that the engine's messages make sense."""

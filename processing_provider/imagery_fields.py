@@ -1,9 +1,21 @@
 """The fields of every algorithm that reads imagery, as in the engine's `cli/imagery_options.py`."""
 
-from ..i18n import tr
-from .inputs import Number, Raster, Text
+from qgis.core import QgsProcessingParameters
 
-# CRS and nodata have no field: those set on the layer reach the engine with the layer.
+from ..i18n import tr
+from .field import Run
+from .inputs import Choice, Number, Raster, Switch, Text
+from .raster_export import imagery_arguments
+
+
+class Imagery(Raster):
+    """The one positional image of a command, with the CRS and nodata that are set on its layer."""
+
+    def arguments(self, run: Run) -> list[str]:
+        layer = run.layer(self.name, QgsProcessingParameters.parameterAsRasterLayer)
+        return [] if layer is None else imagery_arguments(layer, run)
+
+
 IMAGERY_OVERRIDES = (
     Text(
         "BANDS",
@@ -13,6 +25,18 @@ IMAGERY_OVERRIDES = (
             "Only needed when the layer's bands have no names or wrong ones. For example: "
             "blue=1,green=2,red=3,nir=4,swir1=5"
         ),
+        optional=True,
+        advanced=True,
+    ),
+    Choice(
+        "SENSOR",
+        "--sensor",
+        tr("Sensor"),
+        tr(
+            "Only needed when names such as B5 leave it open whose bands they are. landsat8 "
+            "covers Landsat 9, and landsat7 covers 4 and 5."
+        ),
+        options=("sentinel2", "landsat8", "landsat7"),
         optional=True,
         advanced=True,
     ),
@@ -38,6 +62,20 @@ IMAGERY_OVERRIDES = (
         ),
         decimals=6,
         optional=True,
+        advanced=True,
+    ),
+    Switch(
+        "KEEP_CLOUDS",
+        "--keep-clouds",
+        tr("Ignore the cloud mask"),
+        tr("Reads the pixels that the product marks as cloud or shadow like any others."),
+        advanced=True,
+    ),
+    Switch(
+        "ALLOW_TOP_OF_ATMOSPHERE",
+        "--allow-top-of-atmosphere",
+        tr("Allow top-of-atmosphere reflectance"),
+        tr("Uses Level 1 imagery as it is. Haze then stays in it, and can spoil the result."),
         advanced=True,
     ),
 )

@@ -79,6 +79,17 @@ class Text(Parameter):
         return [text] if text else []
 
 
+class Lines(Text):
+    """The flag is repeated for each line."""
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterString(self.name, self.label, self.default, multiLine=True)
+
+    def values(self, run: Run) -> list[str]:
+        lines = (line.strip() for text in super().values(run) for line in text.splitlines())
+        return list(filter(None, lines))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Choice(Text):
     """The options are the engine's own words, so saved models survive a change in their order."""

@@ -6,6 +6,7 @@ from .imagery_fields import IMAGERY_OVERRIDES
 from .inputs import Choice, File, Number, Vector
 from .outputs import NumberResult, RasterOutput, TextResult, VectorOutput
 
+SHIPPED_MODELS = ("accurate", "fast")
 MODEL_FILES = tr("Tidewood models") + " (*.onnx *.ONNX)"
 
 OWN_MODEL = File(

@@ -11,6 +11,7 @@ ALGORITHMS = (
     "map_mangrove_extent",
     "map_spartina",
     "map_species",
+    "train_model",
 )
 
 

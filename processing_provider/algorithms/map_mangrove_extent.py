@@ -1,8 +1,9 @@
 from ...i18n import tr
 from ..algorithm import Declaration
 from ..field import POSITIONAL
-from ..inputs import Choice, File, Raster
-from ..mapping_fields import AREA, MAP_OPTIONS, MAP_OUTPUTS, MODEL_FILES
+from ..imagery_fields import Imagery
+from ..inputs import Choice, File
+from ..mapping_fields import AREA, MAP_OPTIONS, MAP_OUTPUTS, MODEL_FILES, SHIPPED_MODELS
 
 ALGORITHM = Declaration(
     id="mapmangroveextent",
@@ -20,7 +21,7 @@ ALGORITHM = Declaration(
     ),
     example={"INPUT": "sentinel2.tif", "OUTPUT": "mangroves.tif"},
     fields=[
-        Raster(
+        Imagery(
             "INPUT",
             POSITIONAL,
             tr("Sentinel-2 imagery"),
@@ -32,7 +33,7 @@ ALGORITHM = Declaration(
             "--model",
             tr("Model"),
             tr("accurate is TAHRNet; fast is a smaller network, for large areas."),
-            options=("accurate", "fast"),
+            options=SHIPPED_MODELS,
         ),
         # After MODEL, because the command takes the last --model.
         File(

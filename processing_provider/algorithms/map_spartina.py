@@ -1,8 +1,8 @@
 from ...i18n import tr
 from ..algorithm import Declaration
 from ..field import POSITIONAL
-from ..imagery_fields import HEIGHT
-from ..inputs import Raster, Vector
+from ..imagery_fields import HEIGHT, Imagery
+from ..inputs import Vector
 from ..mapping_fields import MAP_OPTIONS, MAP_OUTPUTS, OWN_MODEL
 
 ALGORITHM = Declaration(
@@ -21,7 +21,7 @@ ALGORITHM = Declaration(
     ),
     example={"INPUT": "irc.tif", "MODEL": "spartina.onnx", "OUTPUT": "spartina.tif"},
     fields=[
-        Raster(
+        Imagery(
             "INPUT",
             POSITIONAL,
             tr("Colour-infrared imagery"),

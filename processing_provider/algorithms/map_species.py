@@ -1,8 +1,7 @@
 from ...i18n import tr
 from ..algorithm import Declaration
 from ..field import POSITIONAL
-from ..imagery_fields import HEIGHT
-from ..inputs import Raster
+from ..imagery_fields import HEIGHT, Imagery
 from ..mapping_fields import AREA, MAP_OPTIONS, MAP_OUTPUTS, OWN_MODEL
 
 ALGORITHM = Declaration(
@@ -21,7 +20,7 @@ ALGORITHM = Declaration(
     ),
     example={"INPUT": "mosaic.tif", "MODEL": "species.onnx", "OUTPUT": "species.tif"},
     fields=[
-        Raster(
+        Imagery(
             "INPUT",
             POSITIONAL,
             tr("Drone mosaic"),

@@ -1,5 +1,6 @@
 """These tests run in QGIS's Python, which has no rasterio: they read and write with `osgeo`."""
 
+import gc
 import json
 import os
 import subprocess
@@ -36,6 +37,14 @@ def plugin(qgis_processing):
     assert qgis.utils.startPlugin("tidewood_qgis")
     yield qgis.utils.plugins["tidewood_qgis"]
     qgis.utils.plugins["tidewood_qgis"].unload()
+    gc.collect()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item):
+    """pytest would free the last test's layers after QGIS has exited, which crashes."""
+    item.funcargs.clear()
+    return (yield)
 
 
 @pytest.fixture(autouse=True)
@@ -90,6 +99,14 @@ def engine_python():
 
     python = find_interpreter()
     return lambda *arguments: _output([python, *arguments], env=engine_environment(python))
+
+
+@pytest.fixture(scope="session")
+def estuary(engine_python, tmp_path_factory):
+    """A simulated Sentinel-2 scene of 256 x 256 pixels at 10 m. `truth.tif` lies beside it."""
+    image = tmp_path_factory.mktemp("estuary") / "estuary.tif"
+    engine_python(ROOT / "scripts/simulated_estuary.py", image, image.with_name("truth.tif"), "256")
+    return image
 
 
 def _plain(values):

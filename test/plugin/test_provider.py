@@ -51,7 +51,7 @@ for words, flags in {wanted!r}:
         command = command.get_command(None, word)
     known = ["", *(name for p in command.params for name in p.opts + p.secondary_opts)]
     for flag in flags:
-        if flag not in known:
+        if flag.partition("=")[0] not in known:
             print(words, flag)
 """
     assert engine_python("-c", code) == ""
