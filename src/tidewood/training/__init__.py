@@ -1,0 +1,1 @@
+"""Networks, losses, recipes, validation and export: the only package that imports torch."""

@@ -1,0 +1,101 @@
+"""Predict on chosen cells in the model's own tiles, to score it or to balance its areas."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from tidewood.measure.scores import confusion_matrix
+from tidewood.rasters import NOT_OBSERVED
+from tidewood.training.cells import CELL, Cells
+from tidewood.training.device import Device
+
+PIXELS_PER_BATCH = 1 << 18
+BALANCING_ROUNDS = 10
+# Logits. A model that needs more than this is too poor for its area to be put right.
+LARGEST_OFFSET = 3.0
+
+
+@dataclass(frozen=True)
+class Prediction:
+    bands: np.ndarray
+    labels: np.ndarray
+    logits: np.ndarray
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    cells: Cells
+    device: Device
+    tile_size: int
+    overlap: int
+
+    def predict(
+        self, model: nn.Module, chosen: np.ndarray, most_pixels: float = np.inf
+    ) -> Iterator[Prediction]:
+        """The middle of each tile over the chosen cells, or of a fixed random sample of them."""
+        margin, step = self.overlap // 2, self.tile_size - self.overlap
+        corners = self._corners(chosen, step)
+        corners = corners[np.random.default_rng(0).permutation(len(corners))]
+        corners = corners[: int(min(len(corners), max(most_pixels / self.tile_size**2, 2)))]
+        middle = np.s_[..., margin : margin + step, margin : margin + step]
+        count = max(PIXELS_PER_BATCH // self.tile_size**2, 1)
+        for start in range(0, len(corners), count):
+            tiles = [
+                self.cells.read(image, top - margin, left - margin, self.tile_size, chosen)
+                for image, top, left in corners[start : start + count]
+            ]
+            with torch.no_grad():
+                batch = torch.from_numpy(np.stack([bands for bands, _ in tiles]))
+                logits = self.device.logits(model.eval(), batch).cpu().numpy()
+            for (bands, labels), own in zip(tiles, logits, strict=True):
+                yield Prediction(bands[middle], labels[middle], own[middle])
+
+    def cost(self, chosen: np.ndarray) -> int:
+        """How many pixels go through the network to predict the chosen cells."""
+        return len(self._corners(chosen, self.tile_size - self.overlap)) * self.tile_size**2
+
+    def confusion(
+        self, model: nn.Module, chosen: np.ndarray, most_pixels: float = np.inf
+    ) -> np.ndarray:
+        classes = len(self.cells.classes)
+        matrix = np.zeros((classes, classes))
+        for tile in self.predict(model, chosen, most_pixels):
+            matrix += confusion_matrix(tile.logits.argmax(0), tile.labels, classes)
+        return matrix
+
+    def area_offsets(self, model: nn.Module, chosen: np.ndarray, most_pixels: float) -> np.ndarray:
+        """What to add to each class's logits so that it is mapped as often as it is labelled."""
+        logits, labels = [], []
+        for tile in self.predict(model, chosen, most_pixels):
+            known = tile.labels != NOT_OBSERVED
+            # An odd stride does not keep to the same columns.
+            logits.append(tile.logits[:, known][:, ::3].copy())
+            labels.append(tile.labels[known][::3].copy())
+        return balance(np.concatenate(logits, axis=1), np.concatenate(labels))
+
+    def _corners(self, chosen: np.ndarray, step: int) -> np.ndarray:
+        corners = {
+            (image, top, left)
+            for image, row, column in self.cells.places[chosen].tolist()
+            for top in _starts(row, step, self.cells.grids[image].height)
+            for left in _starts(column, step, self.cells.grids[image].width)
+        }
+        return np.array(sorted(corners))
+
+
+def balance(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    shares = np.bincount(labels, minlength=len(logits)) / max(len(labels), 1)
+    offsets = np.zeros(len(logits), np.float32)
+    for _ in range(BALANCING_ROUNDS if len(logits) > 2 else 1):
+        for value in np.flatnonzero(shares[1:]) + 1:
+            rivals = np.delete(logits + offsets[:, None], value, axis=0).max(axis=0)
+            needed = np.quantile(rivals - logits[value], shares[value])
+            offsets[value] = np.clip(needed, -LARGEST_OFFSET, LARGEST_OFFSET)
+    return offsets
+
+
+def _starts(cell: int, step: int, side: int) -> range:
+    return range(cell * CELL // step * step, min((cell + 1) * CELL, side), step)

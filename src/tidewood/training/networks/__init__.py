@@ -1,0 +1,1 @@
+"""Networks: normalised bands in, logits out, and an `encoder` that can be pretrained."""

@@ -1,0 +1,220 @@
+"""From a recipe and labels to a model file and its report."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from tidewood import __version__, feedback
+from tidewood.errors import TidewoodError
+from tidewood.inference.card import ModelCard, Units
+from tidewood.outputs import staged_outputs
+from tidewood.training import mangrove_patches
+from tidewood.training.cells import Cells
+from tidewood.training.checkpoints import Checkpoints
+from tidewood.training.device import Device, choose_device
+from tidewood.training.experiment import FINAL, Experiment, FoldResult
+from tidewood.training.export import export_model
+from tidewood.training.inputs import TrainingData
+from tidewood.training.lessons import Course
+from tidewood.training.loop import History, Trainer
+from tidewood.training.models import Origin
+from tidewood.training.preparation import SAME_PIXEL_SIZE, prepared_cells
+from tidewood.training.recipe import Recipe, convert
+from tidewood.training.report import write_report
+from tidewood.training.schedule import Length
+from tidewood.training.scores import summarise
+from tidewood.training.splits import make_folds
+
+# Finer imagery can be averaged down to the trained pixel size; coarser lacks what the model saw.
+FINEST_SHARE = 1 / 8
+COARSEST_SHARE = 1.5
+PREPARED, TRAINED = 0.05, 0.95
+
+
+@dataclass
+class Trained:
+    model: nn.Module
+    sample: Tensor
+    card: ModelCard
+    history: History
+    checkpoints: Checkpoints
+    folds: list[FoldResult] = field(default_factory=list)
+
+
+def train(
+    data: TrainingData,
+    recipe: Recipe,
+    output: Path,
+    report: Path | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+) -> dict[str, Any]:
+    deadline = time.monotonic() + 60 * (recipe.minutes or math.inf)
+    report = report or output.with_suffix(".html")
+    if output.suffix.lower() != ".onnx" or report.suffix.lower() not in (".html", ".htm"):
+        raise TidewoodError("Give the model the extension .onnx, and the report .html.")
+    origin = Origin(recipe)
+    inputs = [*data.files, origin.base and origin.base.path, recipe.teacher]
+    with staged_outputs(inputs) as staging:
+        model_path, report_path = staging.path(output), staging.path(report)
+        chosen = choose_device(device, threads)
+        if recipe.mangrove_patches is None:
+            trained = _on_labels(data, origin, chosen, output, deadline, model_path.parent)
+        else:
+            trained = _on_mangrove_patches(origin, chosen, output, deadline)
+        feedback.info("Writing the model.")
+        card = replace(trained.card, name=recipe.card.name or output.stem)
+        card = export_model(trained.model, card, model_path, trained.sample, recipe.compact)
+        write_report(report_path, card, trained.folds, trained.history)
+    trained.checkpoints.clear()
+    feedback.progress(1)
+    return {
+        "summary": _summary(card, output, report),
+        "outputs": {"model": str(output), "report": str(report)},
+        "classes": card.classes,
+        "iou": card.scores.get("iou"),
+        "area_bias": card.scores.get("area_bias"),
+        "scores": card.scores,
+        "device": chosen.description,
+    }
+
+
+def run_checkpoints(output: Path, origin: Origin, *data: object) -> Checkpoints:
+    base = origin.base and origin.base.sha256
+    return Checkpoints(output, __version__, origin.recipe.settings(), origin.tile_size, base, *data)
+
+
+def _on_labels(
+    data: TrainingData, origin: Origin, device: Device, output: Path, deadline: float, folder: Path
+) -> Trained:
+    recipe = origin.recipe
+    with prepared_cells(data, origin, folder, PREPARED) as cells:
+        folds = make_folds(cells, recipe, data)
+        checkpoints = run_checkpoints(output, origin, cells.identity(f.held_out for f in folds))
+        experiment = Experiment(cells, origin, device, checkpoints)
+        shares = [1.0] * len(folds) + [recipe.refit if recipe.validation == "blocks" else 1.0]
+        seconds = math.inf
+        if recipe.minutes:
+            spared = experiment.seconds_to_spare(folds)
+            # However slow the rest is, training gets a third of the time asked for.
+            seconds = max(deadline - time.monotonic() - spared, 20 * recipe.minutes) / sum(shares)
+        marks = [
+            PREPARED + (TRAINED - PREPARED) * sum(shares[:done]) / sum(shares)
+            for done in range(len(shares) + 1)
+        ]
+        results = []
+        for number, fold in enumerate(folds):
+            with feedback.stage(marks[number], marks[number + 1]):
+                results.append(experiment.run_fold(fold, number, seconds))
+        with feedback.stage(marks[-2], marks[-1]):
+            model, history = experiment.run_final(results, seconds * shares[-1])
+        card = _card(origin, device, cells.bands, cells.units, cells.classes, history)
+        card = _with_labels(card, origin, cells, results)
+        sample = experiment.course(cells.labelled).sample
+    return Trained(model, sample, card, history, checkpoints, results)
+
+
+def _on_mangrove_patches(origin: Origin, device: Device, output: Path, deadline: float) -> Trained:
+    recipe = origin.recipe
+    settings = convert(recipe.mangrove_patches or {}, mangrove_patches.MangrovePatchSettings)
+    if not (settings.chips.is_dir() and settings.negatives.is_dir()):
+        raise TidewoodError(
+            "The folders {chips} and {negatives} are needed; correct [mangrove_patches].",
+            chips=settings.chips,
+            negatives=settings.negatives,
+        )
+    if not (recipe.steps or recipe.minutes):
+        raise TidewoodError("Composed patches have no epochs; give steps or minutes.")
+    bands, classes = mangrove_patches.BANDS, mangrove_patches.CLASSES
+    course = Course(mangrove_patches.MangrovePatches(settings), bands, classes, recipe)
+    model = origin.model(bands, classes, course.sample)
+    length = Length(recipe.steps or math.inf, max(deadline - time.monotonic(), 1))
+    checkpoints = run_checkpoints(output, origin)
+    trainer = Trainer(model, course.lesson(FINAL, length, device), recipe, device)
+    with feedback.stage(0, TRAINED):
+        history = trainer.fit(checkpoints)
+    card = _card(origin, device, bands, "reflectance", classes, history)
+    return Trained(model, course.sample, card, history, checkpoints)
+
+
+def _card(
+    origin: Origin,
+    device: Device,
+    bands: Sequence[str],
+    units: Units,
+    classes: Sequence[str],
+    history: History,
+) -> ModelCard:
+    given, base = origin.recipe.card, origin.base
+    training = {
+        "recipe": origin.recipe.settings(),
+        "steps": history.steps,
+        "seconds": round(history.seconds),
+        "device": device.description,
+        "version": __version__,
+    }
+    credits, limits = list(given.credits), list(given.limits)
+    if base:
+        training["fine_tuned_from"] = {"name": base.card.name, "sha256": base.sha256}
+        credits += base.card.credits
+        limits += base.card.limits
+    if origin.encoder_weights:
+        credits.append(f"Encoder pretrained on ImageNet: {origin.architecture.repository}")
+        limits += filter(None, [origin.architecture.licence])
+    trained = list(given.trained_pixel_sizes or given.valid_pixel_sizes or ())
+    return ModelCard(
+        name="",
+        bands=list(bands),
+        units=units,
+        classes=list(classes),
+        trained_pixel_sizes=trained,
+        valid_pixel_sizes=list(given.valid_pixel_sizes or trained),
+        tile_size=origin.tile_size,
+        overlap=origin.overlap,
+        network=origin.network,
+        training=training,
+        credits=credits,
+        limits=limits,
+    )
+
+
+def _with_labels(
+    card: ModelCard, origin: Origin, cells: Cells, results: list[FoldResult]
+) -> ModelCard:
+    size = cells.pixel_size
+    trained = [round(size * (1 + sign * SAME_PIXEL_SIZE), 6) for sign in (-1, 1)]
+    valid = [min(size * FINEST_SHARE, cells.finest_pixel_size), size * COARSEST_SHARE]
+    pixels = dict(zip(cells.classes, cells.counts.sum(axis=0).tolist(), strict=True))
+    scores = summarise(results, cells.classes, origin.recipe.validation)
+    if (scores.get("iou") or 0) < (scores.get("iou_before") or 0):
+        feedback.warn(
+            "On held-out labels, fine-tuning lowered IoU from {before} to {after}; check the "
+            "labels, or keep the earlier model.",
+            before=scores["iou_before"],
+            after=scores["iou"],
+        )
+    return replace(
+        card,
+        trained_pixel_sizes=card.trained_pixel_sizes or trained,
+        valid_pixel_sizes=card.valid_pixel_sizes or [round(limit, 6) for limit in valid],
+        training={**card.training, "images": cells.names, "labelled_pixels": pixels},
+        scores=scores,
+    )
+
+
+def _summary(card: ModelCard, output: Path, report: Path) -> str:
+    scores, lines = card.scores, [f"Trained {output} for {', '.join(card.classes[1:])}."]
+    if scores.get("iou") is None:
+        lines.append("It has not been scored on held-out labels.")
+    else:
+        before = scores.get("iou_before")
+        lines.append(
+            f"IoU on held-out labels ({scores['validation']}): {scores['iou']:.3f}"
+            + ("." if before is None else f", and {before:.3f} before fine-tuning.")
+        )
+    return "\n".join([*lines, f"Report: {report}"])
