@@ -10,6 +10,7 @@ from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessin
 from ..i18n import tr
 from .engine import Result, run_engine
 from .field import Field, Parameter, Run
+from .overwriting import reserved_outputs
 
 GROUPS = {
     "imagery": tr("Imagery"),
@@ -81,9 +82,11 @@ class EngineAlgorithm(QgsProcessingAlgorithm):
         run = Run(self, parameters, context, feedback)
         fields = [field for field in self.declaration.fields if isinstance(field, Parameter)]
         arguments = [argument for field in fields for argument in field.arguments(run)]
-        run.refuse_to_replace_inputs()
         labels = {field.flag: field.label for field in reversed(fields)}
-        result = self.declaration.runner([*self.declaration.command, *arguments], labels, feedback)
+        with reserved_outputs(run):
+            result = self.declaration.runner(
+                [*self.declaration.command, *arguments], labels, feedback
+            )
         feedback.pushInfo(result["summary"])
         outputs: dict[str, object] = {}
         for field in self.declaration.fields:

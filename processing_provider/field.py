@@ -31,8 +31,8 @@ class Run:
     parameters: dict[str, Any]
     context: QgsProcessingContext
     feedback: QgsProcessingFeedback
-    # Files that the engine sees only as copies, and so cannot protect itself.
-    copied_files: list[str] = field(default_factory=list)
+    # The engine sees some of these only as copies, and so cannot protect them itself.
+    input_files: list[str] = field(default_factory=list)
     destinations: dict[str, str] = field(default_factory=dict)
 
     def read(self, name: str, parameter_as: Any) -> Any:
@@ -48,21 +48,19 @@ class Run:
             raise QgsProcessingException(message.format(source=given))
         return opened
 
-    def copy_path(self, name: str, extension: str, original: QgsMapLayer | None) -> str:
+    def note_input(self, layer: QgsMapLayer) -> None:
+        if file := layer_file(layer):
+            self.input_files.append(file)
+
+    def copy_path(self, name: str, extension: str) -> str:
         """Where to put a stand-in for a layer, named so that the engine's messages make sense."""
-        if original is not None:
-            registry = QgsProviderRegistry.instance()
-            file = registry.decodeUri(original.providerType(), original.source()).get("path")
-            if file and os.path.exists(file):
-                self.copied_files.append(file)
         stem = QgsFileUtils.stringToSafeFilename(name)[:80]
         return QgsProcessingUtils.generateTempFilename(f"{stem}.{extension}", self.context)
 
-    def refuse_to_replace_inputs(self) -> None:
-        for path in filter(os.path.exists, self.destinations.values()):
-            if any(os.path.samefile(path, file) for file in self.copied_files):
-                message = tr("{path} is an input of this run; choose another name for the output.")
-                raise QgsProcessingException(message.format(path=path))
+
+def layer_file(layer: QgsMapLayer) -> str | None:
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    return parts["path"] if os.path.isfile(parts.get("path") or "") else None
 
 
 class Field:

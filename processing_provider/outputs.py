@@ -5,6 +5,7 @@ import json
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -18,8 +19,10 @@ from qgis.core import (
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameters,
     QgsProcessingParameterVectorDestination,
+    QgsProcessingUtils,
 )
 
+from ..i18n import tr
 from .engine import Result
 from .field import Field, Parameter, Run
 from .styling import Style, style_when_loaded
@@ -60,6 +63,20 @@ class FileOutput(Destination):
 
     def destination(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFileDestination(self.name, self.label, self.filter)
+
+
+class ModelOutput(FileOutput):
+    """A trained model, which is too dear to be lost with QGIS's temporary files."""
+
+    def outputs(self, run: Run, result: Result) -> dict[str, object]:
+        path = run.destinations[self.name]
+        if Path(path).is_relative_to(QgsProcessingUtils.tempFolder(run.context)):
+            message = tr(
+                "The model is a temporary file, which QGIS deletes when it closes; to keep it, "
+                "copy {path} to a folder of your own."
+            )
+            run.feedback.pushWarning(message.format(path=path))
+        return super().outputs(run, result)
 
 
 class FolderOutput(Destination):

@@ -17,6 +17,7 @@ from .field import Run
 def raster_source(layer: QgsRasterLayer, run: Run) -> str:
     """What GDAL opens: the layer's own source, or a VRT of it that carries the overrides."""
     _require_file(layer)
+    run.note_input(layer)
     if _has_own_crs(layer) or _ignores_file_nodata(layer) or _added_nodata(layer) != [None]:
         return _write_vrt(layer, run)
     return layer.source()
@@ -25,6 +26,7 @@ def raster_source(layer: QgsRasterLayer, run: Run) -> str:
 def imagery_arguments(layer: QgsRasterLayer, run: Run) -> list[str]:
     """Overrides go as options where they can: a VRT hides the product's other files."""
     _require_file(layer)
+    run.note_input(layer)
     nodata, *others = _added_nodata(layer)
     if others or _ignores_file_nodata(layer):
         return [_write_vrt(layer, run)]
@@ -70,7 +72,7 @@ def _bands(layer: QgsRasterLayer) -> range:
 def _write_vrt(layer: QgsRasterLayer, run: Run) -> str:
     from osgeo import gdal
 
-    path = run.copy_path(layer.name(), "vrt", layer)
+    path = run.copy_path(layer.name(), "vrt")
     vrt = gdal.Translate(
         path,
         layer.source(),

@@ -25,12 +25,19 @@ def vector_source(name: str, features: QgsProcessingFeatureSource, run: Run) -> 
     layer = QgsProcessingParameters.parameterAsVectorLayer(
         run.algorithm.parameterDefinition(name), value.source if is_part else value, run.context
     )
-    if layer and not is_part and _is_as_stored(layer) and not _uses_feature_id(name, layer, run):
+    if layer is not None:
+        run.note_input(layer)
+    if (
+        layer is not None
+        and not is_part
+        and _is_as_stored(layer)
+        and not _uses_feature_id(name, layer, run)
+    ):
         parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
         if _is_plain_file(parts):
             layer_name = parts.get("layerName")
             return f"{parts['path']}|layername={layer_name}" if layer_name else parts["path"]
-    return _write_geopackage(features, run.copy_path(features.sourceName(), "gpkg", layer), run)
+    return _write_geopackage(features, run.copy_path(features.sourceName(), "gpkg"), run)
 
 
 def _is_as_stored(layer: QgsVectorLayer) -> bool:

@@ -3,7 +3,7 @@ from ..algorithm import Declaration
 from ..imagery_fields import IMAGERY_OVERRIDES
 from ..inputs import Rasters
 from ..mapping_fields import DEVICE
-from ..outputs import FileOutput, NumberResult, TextResult
+from ..outputs import FileOutput, ModelOutput, NumberResult, TextResult
 from ..training_fields import LABELS, RECIPE, SCHEDULE, VALIDATION
 
 ALGORITHM = Declaration(
@@ -52,7 +52,7 @@ ALGORITHM = Declaration(
         *VALIDATION,
         DEVICE,
         *IMAGERY_OVERRIDES,
-        FileOutput(
+        ModelOutput(
             "OUTPUT",
             "--output",
             tr("Model"),

@@ -15,6 +15,7 @@ from qgis.core import QgsProcessingFeedback, QgsProject
 ROOT = Path(__file__).resolve().parents[2]
 
 gdal.UseExceptions()
+os.environ.setdefault("TIDEWOOD_CACHE", str(ROOT / "build" / "test-cache"))
 # As QGIS does when it starts, so that tests can import `tidewood_qgis`.
 sys.path.append(os.environ["QGIS_PLUGINPATH"])
 
@@ -33,6 +34,10 @@ class RecordingFeedback(QgsProcessingFeedback):
 
 @pytest.fixture(scope="session", autouse=True)
 def plugin(qgis_processing):
+    from processing.gui import Postprocessing
+
+    # QGIS cannot load results through pytest-qgis's mock of the main window.
+    Postprocessing.iface = None
     assert qgis.utils.loadPlugin("tidewood_qgis")
     assert qgis.utils.startPlugin("tidewood_qgis")
     yield qgis.utils.plugins["tidewood_qgis"]

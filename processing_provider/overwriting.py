@@ -1,0 +1,48 @@
+"""Refuse the outputs that QGIS knows to be in use, and that the engine cannot know about."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from qgis.core import QgsProcessingException
+
+from ..i18n import tr
+from .field import Run, layer_file
+
+_being_written: set[Path] = set()
+_lock = threading.Lock()
+
+
+@contextmanager
+def reserved_outputs(run: Run) -> Iterator[None]:
+    """Two runs into one file would leave the hectares of one beside the map of the other."""
+    paths = {Path(path).resolve() for path in run.destinations.values()}
+    for path in filter(os.path.isfile, paths):
+        _require_unused(path, run)
+    with _lock:
+        if taken := paths & _being_written:
+            message = tr("Another run is writing {path}; wait for it, or choose another name.")
+            raise QgsProcessingException(message.format(path=min(taken)))
+        _being_written.update(paths)
+    try:
+        yield
+    finally:
+        with _lock:
+            _being_written.difference_update(paths)
+
+
+def _require_unused(path: Path, run: Run) -> None:
+    if any(map(path.samefile, run.input_files)):
+        message = tr("{path} is an input of this run; choose another name for the output.")
+        raise QgsProcessingException(message.format(path=path))
+    # Windows cannot replace an open file. Elsewhere the layer would go on showing the old one.
+    project = run.context.project()
+    for layer in project.mapLayers().values() if project else ():
+        if (file := layer_file(layer)) and path.samefile(file):
+            message = tr(
+                "{path} is open in QGIS as the layer {layer}; remove that layer, or choose "
+                "another name for the output."
+            )
+            raise QgsProcessingException(message.format(path=path, layer=layer.name()))
