@@ -1,11 +1,15 @@
 """Outputs appear whole or not at all, and never replace an input."""
 
 import os
+import platform
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
@@ -28,7 +32,9 @@ class Staging:
         destination = Path(destination).resolve()
         self._check(destination)
         # Not mkdtemp: on Windows its owner-only rights would stay on the finished files.
-        folder = destination.parent / f".tidewood-{uuid.uuid4().hex[:12]}"
+        prefix = f".tidewood-{zlib.crc32(os.fsencode(platform.node() + destination.name)):08x}"
+        _remove_abandoned(destination.parent, prefix)
+        folder = destination.parent / f"{prefix}-{uuid.uuid4().hex[:6]}-{os.getpid()}"
         # A killed engine cannot tidy up, so the plugin is told what to remove.
         feedback.emit("staging", path=str(folder))
         try:
@@ -82,6 +88,14 @@ def staged_outputs(inputs: Iterable[str | Path | None] = ()) -> Iterator[Staging
         staging.commit()
     finally:
         staging.discard()
+
+
+def _remove_abandoned(parent: Path, prefix: str) -> None:
+    """What a killed run on this computer left of the same output."""
+    for folder in parent.glob(f"{prefix}-*"):
+        pid = folder.name.rpartition("-")[2]
+        if pid.isdecimal() and not psutil.pid_exists(int(pid)):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stale_sidecars(destination: Path) -> list[Path]:

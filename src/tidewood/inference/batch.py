@@ -64,6 +64,7 @@ def map_images(
     return {
         "summary": f"Mapped {len(sources)} images; hectares are in {table}",
         "table": str(table),
+        "maps": [str(paths.classes) for paths in outputs],
     }
 
 

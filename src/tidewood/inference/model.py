@@ -20,9 +20,9 @@ _MODELS = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.pa
 @dataclass(frozen=True)
 class Model:
     path: Path
-    card: ModelCard
+    card: ModelCard = field(compare=False)
     sha256: str
-    content: bytes = field(repr=False)
+    content: bytes = field(compare=False, repr=False)
 
 
 def open_model(name: str | Path) -> Model:

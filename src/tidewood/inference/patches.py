@@ -46,7 +46,7 @@ def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.n
         change -= _erase(paths.classes, outlines[small], len(change))
         change[OTHER] = -change.sum()
         feedback.info(
-            "{count} patches under the minimum size, {hectares:,.1f} ha in all, now count as {name}.",
+            "{count} patches under the minimum size ({hectares:,.1f} ha) now count as {name}.",
             count=int(small.sum()),
             hectares=change[OTHER],
             name=names[OTHER],
