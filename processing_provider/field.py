@@ -35,6 +35,13 @@ class Run:
     input_files: list[str] = field(default_factory=list)
     destinations: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # QGIS accepts a `Path` for an optional file, and then reads it as left out.
+        self.parameters = {
+            name: os.fspath(value) if isinstance(value, os.PathLike) else value
+            for name, value in self.parameters.items()
+        }
+
     def read(self, name: str, parameter_as: Any) -> Any:
         """A parameter's value, through one of the `QgsProcessingParameters.parameterAs` family."""
         return parameter_as(self.algorithm.parameterDefinition(name), self.parameters, self.context)

@@ -1,6 +1,6 @@
 """The fields of every algorithm that reads imagery, as in the engine's `cli/imagery_options.py`."""
 
-from qgis.core import QgsProcessingParameters
+from qgis.core import QgsRasterLayer
 
 from ..i18n import tr
 from .field import Run
@@ -12,8 +12,10 @@ class Imagery(Raster):
     """The one positional image of a command, with the CRS and nodata that are set on its layer."""
 
     def arguments(self, run: Run) -> list[str]:
-        layer = run.layer(self.name, QgsProcessingParameters.parameterAsRasterLayer)
-        return [] if layer is None else imagery_arguments(layer, run)
+        source = self.source(run)
+        if isinstance(source, QgsRasterLayer):
+            return imagery_arguments(source, run)
+        return [source] if source else []
 
 
 IMAGERY_OVERRIDES = (

@@ -1,5 +1,6 @@
 """The kinds of value that an algorithm can ask for."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
     QgsProcessingParameters,
     QgsProcessingParameterString,
+    QgsProcessingUtils,
+    QgsRasterLayer,
 )
 
 from .field import Parameter, Run
@@ -32,12 +35,32 @@ ANY_TABLE = QgsProcessing.SourceType.TypeVector
 
 
 class Raster(Parameter):
+    """A layer, or any path: the engine reads folders and archives that QGIS cannot."""
+
     def definition(self) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterRasterLayer(self.name, self.label)
+        return _LayerOrPath(self.name, self.label)
+
+    def source(self, run: Run) -> QgsRasterLayer | str | None:
+        value = run.parameters.get(self.name)
+        if _is_path(value) and not QgsProcessingUtils.mapLayerFromString(value, run.context, False):
+            run.input_files.append(str(value))
+            return value
+        return run.layer(self.name, QgsProcessingParameters.parameterAsRasterLayer)
 
     def values(self, run: Run) -> list[str]:
-        layer = run.layer(self.name, QgsProcessingParameters.parameterAsRasterLayer)
-        return [] if layer is None else [raster_source(layer, run)]
+        source = self.source(run)
+        if isinstance(source, QgsRasterLayer):
+            return [raster_source(source, run)]
+        return [source] if source else []
+
+
+class _LayerOrPath(QgsProcessingParameterRasterLayer):
+    def checkValueIsAcceptable(self, value: object, context: object = None) -> bool:
+        return _is_path(value) or super().checkValueIsAcceptable(value, context)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str) and os.path.exists(value)
 
 
 class Rasters(Parameter):

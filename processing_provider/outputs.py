@@ -70,7 +70,7 @@ class ModelOutput(FileOutput):
 
     def outputs(self, run: Run, result: Result) -> dict[str, object]:
         path = run.destinations[self.name]
-        if Path(path).is_relative_to(QgsProcessingUtils.tempFolder(run.context)):
+        if _is_temporary(path, run):
             message = tr(
                 "The model is a temporary file, which QGIS deletes when it closes; to keep it, "
                 "copy {path} to a folder of your own."
@@ -92,8 +92,15 @@ class LayerOutput(Destination):
         return run.read(self.name, QgsProcessingParameters.parameterAsOutputLayer)
 
     def outputs(self, run: Run, result: Result) -> dict[str, object]:
-        if self.style and self.name in run.destinations:
-            style_when_loaded(run.destinations[self.name], self.style, result, run.context)
+        path = run.destinations.get(self.name)
+        if path and run.context.willLoadLayerOnCompletion(path):
+            details = run.context.layerToLoadOnCompletionDetails(path)
+            # A batch would otherwise load a pile of layers that all have the same name.
+            if details.name == self.label:
+                named_after = run.input_files[:1] if _is_temporary(path, run) else [path]
+                details.name += "".join(f" ({Path(file).stem})" for file in named_after)
+            if self.style:
+                style_when_loaded(details, self.style, result)
         return super().outputs(run, result)
 
 
@@ -130,6 +137,10 @@ class _VectorFile(QgsProcessingParameterVectorDestination):
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
         return self.extensions
+
+
+def _is_temporary(path: str, run: Run) -> bool:
+    return Path(path).is_relative_to(QgsProcessingUtils.tempFolder(run.context))
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,7 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
 
 
 def style_when_loaded(
-    path: str, style: Style, result: Result, context: QgsProcessingContext
+    details: QgsProcessingContext.LayerDetails, style: Style, result: Result
 ) -> None:
-    if context.willLoadLayerOnCompletion(path):
-        _waiting.append(_Styler(style, result))
-        context.layerToLoadOnCompletionDetails(path).setPostProcessor(_waiting[-1])
+    _waiting.append(_Styler(style, result))
+    details.setPostProcessor(_waiting[-1])

@@ -2,14 +2,16 @@ from ...i18n import tr
 from ..algorithm import Declaration
 from ..field import POSITIONAL
 from ..imagery_fields import Imagery
-from ..inputs import Choice, File
+from ..inputs import Choice
 from ..mapping_fields import AREA, MAP_OPTIONS, MAP_OUTPUTS, MODEL_FILES, SHIPPED_MODELS
+from ..setting_fields import ModelFile
 
 ALGORITHM = Declaration(
     id="mapmangroveextent",
     name=tr("Map mangrove extent"),
     group="mapping",
     command=["map"],
+    shows_match=True,
     tags=tr("mangrove,sentinel-2,segmentation,classification,hectares").split(","),
     help=tr(
         "Maps mangroves on Sentinel-2 imagery and measures them in hectares.\n\n"
@@ -25,7 +27,10 @@ ALGORITHM = Declaration(
             "INPUT",
             POSITIONAL,
             tr("Sentinel-2 imagery"),
-            tr("One layer that holds all the bands. Prepare imagery makes one from a download."),
+            tr(
+                "A layer with all the bands, or a download as it came: its zip, or any one of its "
+                "band files."
+            ),
         ),
         AREA,
         Choice(
@@ -36,7 +41,7 @@ ALGORITHM = Declaration(
             options=SHIPPED_MODELS,
         ),
         # After MODEL, because the command takes the last --model.
-        File(
+        ModelFile(
             "MODEL_FILE",
             "--model",
             tr("Your own model, instead"),
