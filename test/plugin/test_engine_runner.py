@@ -1,0 +1,101 @@
+"""Cancelling, and an engine that dies or cannot start."""
+
+import os
+import sys
+import threading
+import time
+
+import pytest
+from osgeo import gdal
+from qgis.core import QgsProcessingException, QgsSettings
+from tidewood_qgis.processing_provider import child, interpreter
+
+MAP = "tidewood:mapmangroveextent"
+
+
+@pytest.fixture
+def long_job(estuary, tmp_path):
+    """Parameters that would keep the engine busy for minutes, and replace an older map."""
+    image = str(estuary.with_name("long.vrt"))
+    bounds = (500_000, 9_700_000, 700_000, 9_500_000)
+    gdal.Translate(image, str(estuary), width=20_000, height=20_000, outputBounds=bounds).Close()
+    output = tmp_path / "map.tif"
+    output.write_text("last year's map")
+    yield {"INPUT": image, "MODEL": "fast", "OUTPUT": output, "POLYGONS": tmp_path / "map.gpkg"}
+    assert list(tmp_path.iterdir()) == [output]
+    assert output.read_text() == "last year's map"
+
+
+@pytest.fixture
+def children(monkeypatch):
+    started, start = [], child._start
+    monkeypatch.setattr(child, "_start", lambda *how: started.append(start(*how)) or started[-1])
+    return started
+
+
+def test_cancel_stops_within_a_second_and_leaves_nothing(run, long_job, feedback, children):
+    cancelled = []
+
+    def cancel(percentage):
+        if percentage > 0 and not cancelled:
+            assert list(long_job["OUTPUT"].parent.glob(".tidewood-*"))
+            cancelled.append(time.monotonic())
+            feedback.cancel()
+
+    feedback.progressChanged.connect(cancel)
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run(MAP, **long_job)
+    assert time.monotonic() - cancelled[0] < 1
+    assert children[0].returncode is not None
+
+
+def test_cancel_works_before_the_engine_has_said_anything(run, long_job, feedback):
+    threading.Timer(0.1, feedback.cancel).start()
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run(MAP, **long_job)
+    assert not any(feedback.percentages)
+
+
+def test_a_killed_engine_is_reported_and_leaves_nothing(run, long_job, feedback, children):
+    feedback.progressChanged.connect(lambda percentage: percentage and children[0].kill())
+    with pytest.raises(QgsProcessingException, match="stopped before it had finished"):
+        run(MAP, **long_job)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("", "not set up yet"),
+        ("no-such-folder/python", "cannot be started"),
+        (sys.executable, "lacks a package"),
+    ],
+)
+def test_a_missing_engine_is_explained(run, long_job, monkeypatch, setting, message):
+    monkeypatch.delenv(interpreter.INTERPRETER_VARIABLE)
+    QgsSettings().setValue(interpreter.INTERPRETER_SETTING, setting)
+    try:
+        with pytest.raises(QgsProcessingException, match=message):
+            run(MAP, **long_job)
+    finally:
+        QgsSettings().remove(interpreter.INTERPRETER_SETTING)
+
+
+def test_the_engine_is_the_plugins_own_and_sees_none_of_qgis(engine_python, monkeypatch, tmp_path):
+    for name in ("PYTHONHOME", "PYTHONEXECUTABLE", "PROJ_LIB", "GDAL_DATA", "GDAL_DRIVER_PATH"):
+        monkeypatch.setenv(name, "of-qgis")
+    monkeypatch.setenv("HTTPS_PROXY", "the-proxy")
+    (tmp_path / "tidewood.py").write_text("raise SystemExit('imported from the working folder')")
+    monkeypatch.chdir(tmp_path)
+
+    code = "import os, tidewood; print(tidewood.__file__, *os.environ.values(), sep='\\n')"
+    file, *values = engine_python("-c", code).splitlines()
+
+    assert os.path.samefile(file, interpreter.PLUGIN_FOLDER / "src/tidewood/__init__.py")
+    assert "of-qgis" not in values
+    assert "the-proxy" in values
+
+
+def test_qgis_has_none_of_the_engines_libraries():
+    for name in ("rasterio", "onnxruntime", "torch"):
+        with pytest.raises(ModuleNotFoundError):
+            __import__(name)
