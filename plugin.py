@@ -1,12 +1,19 @@
 """What QGIS loads and unloads."""
 
+from typing import TYPE_CHECKING
+
 from qgis.core import QgsApplication
 
 from .processing_provider.provider import TidewoodProvider
 
+if TYPE_CHECKING:
+    from .ui.desktop import Desktop
+
 
 class TidewoodPlugin:
-    def __init__(self) -> None:
+    def __init__(self, iface: object) -> None:
+        self.iface = iface
+        self.desktop: Desktop | None = None
         self.provider: TidewoodProvider | None = None
 
     def initProcessing(self) -> None:
@@ -15,9 +22,15 @@ class TidewoodPlugin:
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
+        from .ui.desktop import Desktop
+
         self.initProcessing()
+        self.desktop = Desktop(self.iface, self.provider)
 
     def unload(self) -> None:
+        if self.desktop is not None:
+            self.desktop.remove()
+            self.desktop = None
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)
             self.provider = None

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback
+from qgis.PyQt.QtGui import QIcon
 
 from ..i18n import tr
+from ..ui import icon, icon_path
 from .engine import Result, run_engine
 from .field import Field, Parameter, Run
 from .overwriting import reserved_outputs
@@ -34,6 +36,8 @@ class Declaration:
     example: Mapping[str, object]
     fields: Sequence[Field]
     tags: Sequence[str] = ()
+    # Whether the dialog says what the model expects, and how the imagery matches it.
+    shows_match: bool = False
     # Takes the command line, the label of each option, and the feedback.
     runner: Callable[[Sequence[str], Mapping[str, str], QgsProcessingFeedback], Result] = run_engine
 
@@ -57,6 +61,19 @@ class EngineAlgorithm(QgsProcessingAlgorithm):
 
     def group(self) -> str:
         return GROUPS[self.declaration.group]
+
+    def icon(self) -> QIcon:
+        return icon(self.declaration.group)
+
+    def svgIconPath(self) -> str:
+        return icon_path(self.declaration.group)
+
+    def createCustomParametersWidget(self, parent: object = None) -> object:
+        if not self.declaration.shows_match:
+            return None
+        from ..ui.model_match import dialog_with_match
+
+        return dialog_with_match(self)
 
     def tags(self) -> list[str]:
         return list(self.declaration.tags)

@@ -1,21 +1,19 @@
 """Run one engine command in a child process, and relay what it reports to Processing."""
 
 import json
-import queue
 import re
 import shutil
 import subprocess  # nosec B404
-import threading
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsProcessingException, QgsProcessingFeedback
 
 from ..i18n import tr
+from .child import run_child
 from .interpreter import engine_environment, find_interpreter
 
-POLL_SECONDS = 0.05
 WRONG_USAGE = 2
 OPTION = re.compile(r"(?<![^\s(])'?(--[a-z][a-z-]*)'?")
 
@@ -23,63 +21,31 @@ Result = dict[str, Any]
 
 
 def run_engine(
-    arguments: Sequence[str], labels: Mapping[str, str], feedback: QgsProcessingFeedback
+    arguments: Sequence[str],
+    labels: Mapping[str, str],
+    feedback: QgsProcessingFeedback,
+    interpreter: Path | None = None,
 ) -> Result:
     """`labels` gives the dialog's name for each option that the engine's messages may mention."""
     feedback.pushCommandInfo(subprocess.list2cmdline(["tidewood", *arguments]))
-    process = _start([*arguments, "--json"])
-    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-    # Reading blocks, and Cancel must work while the engine says nothing.
-    reader = threading.Thread(target=_forward, args=(process.stdout, lines), daemon=True)
-    reader.start()
-    report = _Report(labels, feedback)
+    interpreter = interpreter or find_interpreter()
+    command = engine_command(interpreter, arguments)
+    report = Report(labels, feedback)
     try:
-        while process.poll() is None and not feedback.isCanceled():
-            with suppress(queue.Empty):
-                report.hear(lines.get(timeout=POLL_SECONDS))
+        exit_code = run_child(command, engine_environment(interpreter), report.hear, feedback)
     finally:
-        process.kill()
-        process.wait()
-        # A worker that outlives a killed engine may keep the pipe open.
-        reader.join(None if process.returncode == 0 else 0.5)
-        while not lines.empty():
-            report.hear(lines.get())
         for folder in report.staging_folders:
             shutil.rmtree(folder, ignore_errors=True)
     if report.result is None:
-        raise QgsProcessingException(report.failure(process.returncode))
+        raise QgsProcessingException(report.failure(exit_code))
     return report.result
 
 
-def _start(arguments: Sequence[str]) -> subprocess.Popen[str]:
-    interpreter = find_interpreter()
-    try:
-        return subprocess.Popen(  # nosec B603
-            [str(interpreter), "-m", "tidewood", *arguments],
-            env=engine_environment(interpreter),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except OSError as error:
-        message = tr(
-            "The engine's Python, {path}, cannot be started ({reason}); correct its path or set "
-            "the engine up again."
-        )
-        raise QgsProcessingException(
-            message.format(path=interpreter, reason=error.strerror)
-        ) from None
+def engine_command(interpreter: Path, arguments: Sequence[str]) -> list[str]:
+    return [str(interpreter), "-m", "tidewood", *arguments, "--json"]
 
 
-def _forward(stream: Iterable[str], lines: queue.SimpleQueue[str]) -> None:
-    for line in stream:
-        lines.put(line)
-
-
-class _Report:
+class Report:
     """What the engine has said so far."""
 
     def __init__(self, labels: Mapping[str, str], feedback: QgsProcessingFeedback) -> None:

@@ -5,52 +5,73 @@ import os
 import sys
 from pathlib import Path
 
-from qgis.core import QgsApplication, QgsProcessingException, QgsSettings
+from qgis.core import QgsProcessingException
 
-from ..i18n import tr
+from ..i18n import catalogue, tr
+from . import environments, settings
+from .environments import PLUGIN_FOLDER
+from .proxy import proxy_variables
 
-INTERPRETER_SETTING = "tidewood/interpreter"
 INTERPRETER_VARIABLE = "TIDEWOOD_PYTHON"
-PLUGIN_FOLDER = Path(__file__).resolve().parents[1]
 
 # These point at QGIS's own Python, PROJ and GDAL, and would break another Python's.
 QGIS_VARIABLES = ("PYTHON", "PROJ_", "GDAL_DATA", "GDAL_DRIVER_PATH")
 
 
-def private_environment() -> Path:
-    """Outside the plugin's folder, which QGIS deletes on every upgrade."""
-    return Path(QgsApplication.qgisSettingsDirPath(), "tidewood", "engine")
+class NotSetUp(QgsProcessingException):
+    """Set up engine is the remedy."""
+
+
+def chosen_interpreter() -> str:
+    return os.environ.get(INTERPRETER_VARIABLE) or settings.INTERPRETER.get()
 
 
 def find_interpreter() -> Path:
-    if chosen := os.environ.get(INTERPRETER_VARIABLE) or QgsSettings().value(INTERPRETER_SETTING):
+    if chosen := chosen_interpreter():
         return Path(chosen)
-    private = private_environment() / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    if private.is_file():
-        return private
-    if all(importlib.util.find_spec(name) for name in ("onnxruntime", "rasterio")):
+    if private := environments.newest():
+        folder, receipt = private
+        if not receipt.is_current():
+            raise NotSetUp(
+                tr("The engine was set up for another QGIS or Tidewood; run Set up engine again.")
+            )
+        return environments.python_in(folder)
+    if all(importlib.util.find_spec(name) for name in ("onnxruntime", "rasterio", "onnx")):
         return qgis_interpreter()
-    message = tr("Tidewood's engine is not set up yet; follow the steps in {path}.")
-    raise QgsProcessingException(message.format(path=PLUGIN_FOLDER / "docs" / "install.md"))
+    raise NotSetUp(tr("The engine is not set up yet; run Plugins > Tidewood > Set up engine."))
 
 
 def qgis_interpreter() -> Path:
-    """Not `sys.executable`, which is QGIS itself on Windows and macOS."""
-    return Path(sys.exec_prefix, "python.exe" if os.name == "nt" else "bin/python3")
+    """Not `sys.executable`, which is QGIS itself on macOS, and a stray copy in OSGeo4W's bin."""
+    prefix = Path(sys.base_exec_prefix)
+    if os.name == "nt":
+        return prefix / "python.exe"
+    if in_mac_bundle():
+        # A script that tells the bundle's Python where its library is.
+        return prefix.parent / "MacOS" / "python"
+    return prefix / "bin" / f"python3.{sys.version_info.minor}"
 
 
-def engine_environment(interpreter: Path) -> dict[str, str]:
+def in_mac_bundle() -> bool:
+    return Path(sys.base_exec_prefix).parts[-2:] == ("Contents", "Frameworks")
+
+
+def child_environment(interpreter: Path) -> dict[str, str]:
     is_qgis = interpreter == qgis_interpreter()
     inherited = {
         name: value
         for name, value in os.environ.items()
         if is_qgis or not name.startswith(QGIS_VARIABLES)
     }
+    return inherited | proxy_variables() | {"PYTHONSAFEPATH": "1", "PYTHONUTF8": "1"}
+
+
+def engine_environment(interpreter: Path) -> dict[str, str]:
+    inherited = child_environment(interpreter)
     # The plugin's own copy of the engine comes first, so that the two cannot drift apart.
     search_path = [str(PLUGIN_FOLDER / "src"), inherited.get("PYTHONPATH")]
     return inherited | {
         "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
-        "PYTHONSAFEPATH": "1",
-        "PYTHONUTF8": "1",
+        "TIDEWOOD_CATALOGUE": str(catalogue() or ""),
         "TIDEWOOD_PARENT_PID": str(os.getpid()),
     }

@@ -3,27 +3,19 @@
 from ..i18n import tr
 from ..ui import styles
 from .imagery_fields import IMAGERY_OVERRIDES
-from .inputs import Choice, File, Number, Vector
+from .inputs import Number, Vector
 from .outputs import NumberResult, RasterOutput, TextResult, VectorOutput
+from .setting_fields import DEVICE, THREADS, ModelFile
 
 SHIPPED_MODELS = ("accurate", "fast")
 MODEL_FILES = tr("Tidewood models") + " (*.onnx *.ONNX)"
 
-OWN_MODEL = File(
+OWN_MODEL = ModelFile(
     "MODEL",
     "--model",
     tr("Model"),
     tr("The .onnx file that Train segmentation model wrote."),
     filter=MODEL_FILES,
-)
-
-DEVICE = Choice(
-    "DEVICE",
-    "--device",
-    tr("Device"),
-    tr("auto takes an NVIDIA GPU if one works, else the CPU. gpu is an error where there is none."),
-    options=("auto", "cpu", "gpu"),
-    advanced=True,
 )
 
 AREA = Vector(
@@ -49,6 +41,7 @@ MAP_OPTIONS = (
         advanced=True,
     ),
     DEVICE,
+    THREADS,
     *IMAGERY_OVERRIDES,
 )
 

@@ -3,7 +3,9 @@
 import importlib
 
 from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
 
+from ..ui import icon, icon_path
 from .algorithm import EngineAlgorithm
 
 # Modules of `algorithms`.
@@ -12,6 +14,11 @@ ALGORITHMS = (
     "map_spartina",
     "map_species",
     "train_model",
+    "set_up_engine",
+    "check_engine",
+    "build_species_features",
+    "fit_species_model",
+    "map_species_probability",
 )
 
 
@@ -21,6 +28,12 @@ class TidewoodProvider(QgsProcessingProvider):
 
     def name(self) -> str:
         return "Tidewood"
+
+    def icon(self) -> QIcon:
+        return icon()
+
+    def svgIconPath(self) -> str:
+        return icon_path()
 
     def loadAlgorithms(self) -> None:
         for name in ALGORITHMS:

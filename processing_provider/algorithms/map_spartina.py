@@ -10,6 +10,7 @@ ALGORITHM = Declaration(
     name=tr("Map Spartina"),
     group="mapping",
     command=["map"],
+    shows_match=True,
     tags=tr("spartina,cordgrass,salt marsh,invasive,aerial,segmentation,hectares").split(","),
     help=tr(
         "Maps Spartina on colour-infrared aerial imagery, with a model trained on your labels.\n\n"

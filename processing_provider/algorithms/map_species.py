@@ -9,6 +9,7 @@ ALGORITHM = Declaration(
     name=tr("Map species from drone imagery"),
     group="mapping",
     command=["map"],
+    shows_match=True,
     tags=tr("mangrove,species,drone,uav,orthomosaic,segmentation,hectares").split(","),
     help=tr(
         "Maps species on a drone mosaic, with a model trained on your labels, and measures the "

@@ -2,8 +2,8 @@ from ...i18n import tr
 from ..algorithm import Declaration
 from ..imagery_fields import IMAGERY_OVERRIDES
 from ..inputs import Rasters
-from ..mapping_fields import DEVICE
 from ..outputs import FileOutput, ModelOutput, NumberResult, TextResult
+from ..setting_fields import DEVICE, THREADS
 from ..training_fields import LABELS, RECIPE, SCHEDULE, VALIDATION
 
 ALGORITHM = Declaration(
@@ -51,6 +51,7 @@ ALGORITHM = Declaration(
         *SCHEDULE,
         *VALIDATION,
         DEVICE,
+        THREADS,
         *IMAGERY_OVERRIDES,
         ModelOutput(
             "OUTPUT",

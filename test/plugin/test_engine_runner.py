@@ -8,7 +8,7 @@ import time
 import pytest
 from osgeo import gdal
 from qgis.core import QgsProcessingException, QgsSettings
-from tidewood_qgis.processing_provider import child, interpreter
+from tidewood_qgis.processing_provider import child, interpreter, settings
 
 MAP = "tidewood:mapmangroveextent"
 
@@ -72,12 +72,12 @@ def test_a_killed_engine_is_reported_and_leaves_nothing(run, long_job, feedback,
 )
 def test_a_missing_engine_is_explained(run, long_job, monkeypatch, setting, message):
     monkeypatch.delenv(interpreter.INTERPRETER_VARIABLE)
-    QgsSettings().setValue(interpreter.INTERPRETER_SETTING, setting)
+    QgsSettings().setValue(settings.INTERPRETER.key, setting)
     try:
         with pytest.raises(QgsProcessingException, match=message):
             run(MAP, **long_job)
     finally:
-        QgsSettings().remove(interpreter.INTERPRETER_SETTING)
+        QgsSettings().remove(settings.INTERPRETER.key)
 
 
 def test_the_engine_is_the_plugins_own_and_sees_none_of_qgis(engine_python, monkeypatch, tmp_path):

@@ -42,6 +42,7 @@ def test_every_flag_is_an_option_of_its_command(algorithms, engine_python):
     wanted = [
         (list(a.declaration.command), [getattr(f, "flag", "") for f in a.declaration.fields])
         for a in algorithms
+        if a.declaration.command
     ]
     code = f"""
 from tidewood.cli import main

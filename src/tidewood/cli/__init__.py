@@ -11,6 +11,10 @@ COMMANDS = (
     "map",
     "area",
     "train",
+    "study",
+    "match",
+    "check",
+    "species",
 )
 
 
