@@ -10,7 +10,7 @@ BENCHMARKS ?= mapping
 ENGINE := .venv/.engine .venv/.command
 MAPPING := $(ENGINE) .qgis/.plugin
 
-.PHONY: env demo process test test-engine test-plugin lint bench screenshot zip wheel
+.PHONY: env demo process test test-engine test-plugin test-wheel lint bench screenshot zip wheel
 
 env: $(MAPPING) .venv/.train .venv/.dev .qgis/.tests
 
@@ -32,6 +32,9 @@ test-plugin: $(MAPPING) .venv/.train .qgis/.tests
 	@output=$$($(QGIS) pytest $(or $(ARGS),test/plugin) 2>&1); status=$$?; \
 	printf '%s\n' "$$output"; exit $$status
 
+test-wheel: wheel $(ENGINE) .venv/.dev
+	$(BIN)/pytest test/wheel
+
 # mypy follows the plugin's relative imports only under the name that QGIS gives it.
 lint: $(ENGINE) .venv/.train .venv/.dev
 	$(BIN)/ruff check .
@@ -46,8 +49,10 @@ bench: env
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 screenshot: $(MAPPING)
-	QT_QPA_PLATFORM=xcb xvfb-run --auto-servernum --server-args='-screen 0 1440x900x24' \
-		$(QGIS) qgis --nologo --noversioncheck --profile screenshot --code scripts/screenshot.py
+	rm -rf build/screenshot
+	QT_QPA_PLATFORM=xcb xvfb-run --auto-servernum --server-args='-screen 0 1440x1080x24' \
+		$(QGIS) qgis --nologo --noversioncheck --profiles-path build/screenshot \
+		--globalsettingsfile scripts/screenshot.ini --code scripts/screenshot.py
 
 zip:
 	$(PYTHON) scripts/build_zip.py $(PLUGIN_CODE)
