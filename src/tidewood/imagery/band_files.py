@@ -35,6 +35,9 @@ def scene_key(stem: str) -> str:
 def describe_band_files(
     bundle: Bundle, tiles: dict[PurePosixPath, Tile], source: ImageSource
 ) -> Product:
+    # Theia delivers each band twice: with (FRE) and without (SRE) a correction for slope.
+    if any(names.has_words(member.stem, "fre") for member in tiles):
+        tiles = {m: tile for m, tile in tiles.items() if not names.has_words(m.stem, "sre")}
     stems = [member.stem for member in tiles]
     stated = _metadata(bundle)
     # The files' names are the better witness: a folder may be called anything.
@@ -52,6 +55,8 @@ def describe_band_files(
         finest = min(tile.pixel_size[0] for tile in by_name[name].values())
         chosen = {m: t for m, t in by_name[name].items() if t.pixel_size[0] < finest * 1.4}
         raster = mosaic(list(chosen.values()), product.name)
+        if name == "red":
+            product.tile_bounds = {member: tile.bounds for member, tile in chosen.items()}
         _add(product, raster, PurePosixPath(next(iter(chosen))).stem, name, stated)
     product.top_of_atmosphere = (
         stated.top_of_atmosphere

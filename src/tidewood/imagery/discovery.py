@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from tidewood.errors import TidewoodError
-from tidewood.imagery import names
+from tidewood.imagery import gaofen, names
 from tidewood.imagery.band_files import describe_band_files, is_band_file, scene_key
 from tidewood.imagery.bundle import ARCHIVE_SUFFIXES, Bundle
 from tidewood.imagery.files import display_name, open_raster
@@ -31,6 +31,10 @@ _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])[-_]?([0-3]\d)(?!
 _AUXILIARY = r"msk_\w+|tci|pvi|aot|wvp|thumb(nail)?|preview|mnt|dtm"
 
 
+class NoImageryError(TidewoodError):
+    pass
+
+
 def describe(source: ImageSource) -> Product:
     text = str(source.path)
     # GDAL's Sentinel-2 sub-layers hold one resolution each, and a model needs several.
@@ -46,7 +50,8 @@ def describe(source: ImageSource) -> Product:
     path = Path(os.path.abspath(text))
     if _is_bundle(path):
         return _describe_bundle(Bundle.open(path), source)
-    if os.path.isfile(path) and (_METADATA.fullmatch(path.name) or names.band_token(path.stem)):
+    is_part = _METADATA.fullmatch(path.name) or gaofen.IMAGE_FILE.fullmatch(path.name)
+    if os.path.isfile(path) and (is_part or names.band_token(path.stem)):
         bundle = _surroundings(path)
         member = PurePosixPath(path.relative_to(bundle.path).as_posix())
         if product := _describe_around(bundle, member, source):
@@ -57,7 +62,7 @@ def describe(source: ImageSource) -> Product:
 def describe_height(path: str) -> tuple[Band, list[Path]]:
     """The height band in a raster or a folder of tiles, and the files that hold it."""
     if not _is_bundle(Path(path)):
-        return _height_band(path), [Path(path)]
+        return _height_band(path, Path(path).stem), [Path(path)]
     bundle = Bundle.open(Path(path))
     members = _rasters(bundle)
     members = [member for member in members if _is_height(member)] or members
@@ -83,6 +88,9 @@ def _describe_around(bundle: Bundle, member: PurePosixPath, source: ImageSource)
         stem = metadata[2] or ""
         beside = [m for m in bundle.members if m.is_relative_to(member.parent)]
         return _describe_bundle(bundle.only([m for m in beside if m.name.startswith(stem)]), source)
+    if _is_raw_gaofen(bundle, member):
+        parts = [other for other in bundle.members if gaofen.same_product(member, other)]
+        return gaofen.describe_gaofen(bundle.only(parts), source)
     if source.bands or not is_band_file(member, Tile.of(bundle.raster(member))):
         return None
     key = scene_key(member.stem)
@@ -106,6 +114,12 @@ def _describe_around(bundle: Bundle, member: PurePosixPath, source: ImageSource)
 
 
 def _describe_bundle(bundle: Bundle, source: ImageSource) -> Product:
+    if any(_is_raw_gaofen(bundle, member) for member in bundle.members):
+        return gaofen.describe_gaofen(bundle, source)
+    if not _rasters(bundle, required=False) and (archives := _archives(bundle)):
+        if len(archives) > 1:
+            raise several_images(bundle.path.name, archives[0].name, archives[1].name)
+        return _describe_bundle(Bundle.open(archives[0]), source)
     members = _rasters(bundle)
     heights = [member for member in members if _is_height(member)]
     tiles = {m: Tile.of(bundle.raster(m)) for m in members if not _is_height(m)}
@@ -126,10 +140,24 @@ def _describe_bundle(bundle: Bundle, source: ImageSource) -> Product:
             _check_one_date(bundle, tiles)
         raster = mosaic(list(tiles.values()), bundle.path.name)
         product = replace(describe_raster(raster, first.name, source), name=bundle.path.name)
+        product.tile_bounds = {member.name: tile.bounds for member, tile in tiles.items()}
     if heights and not source.height:
         product.find_height = lambda: _height_mosaic(bundle, heights)
     metadata = [member for member in bundle.members if _METADATA.fullmatch(member.name)]
     return _with_files(product, [bundle.file(member) for member in (*tiles, *heights, *metadata)])
+
+
+def _is_raw_gaofen(bundle: Bundle, member: PurePosixPath) -> bool:
+    """An image that other software has orthorectified may keep its name."""
+    if not gaofen.IMAGE_FILE.fullmatch(member.name):
+        return False
+    with open_raster(bundle.raster(member)) as dataset:
+        return bool(dataset.rpcs or dataset.transform.is_identity)
+
+
+def _archives(bundle: Bundle) -> list[Path]:
+    files = map(bundle.file, bundle.members) if bundle.path.is_dir() else []
+    return [file for file in files if file.name.lower().endswith(ARCHIVE_SUFFIXES)]
 
 
 def _with_files(product: Product, files: list[Path]) -> Product:
@@ -148,7 +176,7 @@ def _rasters(bundle: Bundle, required: bool = True) -> list[PurePosixPath]:
 
 
 def _no_imagery(bundle: Bundle) -> TidewoodError:
-    return TidewoodError(
+    return NoImageryError(
         "{path} holds no GeoTIFF or JPEG 2000 imagery; choose the folder or archive that has the "
         "image files, and check that it was downloaded in full.",
         path=bundle.path,
@@ -186,7 +214,7 @@ def _height_mosaic(bundle: Bundle, members: list[PurePosixPath]) -> Band:
     return _height_band(mosaic(tiles, bundle.path.name, gap=math.nan), members[0].stem)
 
 
-def _height_band(raster: str, label: str = "") -> Band:
+def _height_band(raster: str, label: str) -> Band:
     with open_raster(raster) as dataset:
         if not 1 <= dataset.count <= 2:  # a second band is alpha
             raise TidewoodError(

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from html import unescape
 from pathlib import Path
 
 import rasterio
@@ -17,12 +18,20 @@ from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery.source import ImageSource
 
+DEGREES = CRS.from_epsg(4326)
 # True to scale around its origin, where pictures with no position are placed.
 _NOWHERE = "+proj=tmerc +datum=WGS84 +units=m"
 
 
 def display_name(raster: str) -> str:
-    return "the mosaic" if raster.startswith("<") else raster.replace("\\", "/").rsplit("/")[-1]
+    if raster.startswith("<"):  # a VRT in memory, named after its first file
+        files = re.findall(r"<Source(?:Filename|Dataset)>([^<]+)", raster)
+        return display_name(unescape(files[0])) + (", ..." if len(set(files)) > 1 else "")
+    return raster.replace("\\", "/").rsplit("/")[-1]
+
+
+def utm_at(longitude: float, latitude: float) -> CRS:
+    return CRS.from_epsg((32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6))
 
 
 def open_raster(raster: str) -> DatasetReader:
@@ -64,9 +73,14 @@ def parse_crs(text: str) -> CRS:
 
 
 def stated_crs(dataset: DatasetReader) -> CRS | None:
-    """IGN's files carry an incomplete definition whose name is the code that they mean."""
-    code = dataset.crs and re.match(r'\w+\["(EPSG:\d+)"', dataset.crs.to_wkt())
-    return parse_crs(code[1]) if code else dataset.crs
+    """IGN's files carry an incomplete definition, or none, but name the CRS that they mean."""
+    crs = dataset.crs
+    if code := crs and re.match(r'\w+\["(EPSG:\d+)"', crs.to_wkt()):
+        return parse_crs(code[1])
+    is_usable = crs and (crs.is_projected or crs.is_geographic)
+    if not is_usable and re.search(r"[-_](LA|LAMB)93[-_.]", display_name(dataset.name)):
+        return CRS.from_epsg(2154)
+    return crs
 
 
 def grid_of(dataset: DatasetReader, source: ImageSource) -> Grid:
@@ -75,7 +89,8 @@ def grid_of(dataset: DatasetReader, source: ImageSource) -> Grid:
         return Grid(CRS.from_proj4(_NOWHERE), Affine.scale(size, -size), *dataset.shape[::-1])
     if dataset.transform.is_identity and dataset.rpcs:
         raise TidewoodError(
-            "{path} is not orthorectified yet; run Prepare imagery (tidewood prepare) on it first.",
+            "{path} is not orthorectified yet; warp it with its RPCs first. Prepare imagery does "
+            "that for Gaofen products that still have their own file names.",
             path=source.path,
         )
     name = display_name(dataset.name)

@@ -9,6 +9,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from tidewood.grid import Grid
+from tidewood.imagery.block_cache import StoredBlocks
 from tidewood.imagery.files import reading
 from tidewood.imagery.masks import RULES
 from tidewood.imagery.product import Band, Calibration, Mask
@@ -29,7 +30,7 @@ class Layer:
     nodata: float | None = None  # the user's, besides the file's own
     # Stored values outside these cannot be measurements.
     limits: tuple[float, float] = FINITE
-    # Whether a pixel is fill when none of its bands is above zero.
+    # Whether a pixel is fill when none of its bands is above zero, as stored or calibrated.
     dark_is_fill: bool = False
     calibrations: list[Calibration] = field(init=False)
 
@@ -37,6 +38,7 @@ class Layer:
         self.calibrations = [Calibration()] * len(self.bands)
         self._indexes = [band.index for band in self.bands]
         self._indexes += [index for mask in self.masks for index in mask.indexes]
+        self.blocks = StoredBlocks(self.dataset, self._indexes)
         declared = [self.dataset.nodatavals[band.index - 1] for band in self.bands]
         declared += [self.nodata, *(band.fill for band in self.bands)]
         self._fills = {value for value in declared if value is not None and np.isfinite(value)}
@@ -101,5 +103,7 @@ class Layer:
                 # In a photograph, one band alone reaches 0 or 255 in shadow and glare.
                 combine = np.any if stored.dtype == np.uint8 else np.all
                 valid &= combine(stored != (int(fill) if fill.is_integer() else fill), axis=0)
-        if self.dark_is_fill and not least > 0:
-            valid &= stored.max(axis=0) > 0
+        # People add an offset to the fill as well. The margin absorbs its rounding.
+        black = max(0, min(-c.offset / c.scale for c in self.calibrations)) * (1 + 1e-6)
+        if self.dark_is_fill and not least > black:
+            valid &= stored.max(axis=0) > black

@@ -18,7 +18,8 @@ SCL_COLOURS = (
 
 def _scene_classes(stored: np.ndarray) -> np.ndarray:
     if len(stored) == 1:
-        return np.logical_or.reduce([stored[0] == value for value in SCL_OBSERVED])
+        classes = _flags(stored)
+        return np.logical_or.reduce([classes == value for value in SCL_OBSERVED])
     full = np.iinfo(stored.dtype).max if stored.dtype.kind in "iu" else 1
     red, green, blue = (stored * np.float32(255 / full) + np.float32(0.5)).astype(np.uint8)
     hidden = np.zeros(red.shape, bool)
@@ -29,8 +30,11 @@ def _scene_classes(stored: np.ndarray) -> np.ndarray:
 
 
 def _flags(stored: np.ndarray) -> np.ndarray:
-    # Earth Engine exports every band in one type, which is often a float.
-    return np.nan_to_num(stored[0]).astype(np.int32) if stored.dtype.kind == "f" else stored[0]
+    if stored.dtype.kind != "f":
+        return stored[0]
+    # Earth Engine exports every band in one type, and its usual script divides them all by 10000.
+    values = np.nan_to_num(stored[0])
+    return np.rint(np.where(values < 0.5, values * 10000, values)).astype(np.int32)
 
 
 def _clear_of(*bits: int) -> Rule:
@@ -43,6 +47,8 @@ def _collection1_clear(stored: np.ndarray) -> np.ndarray:
 
 
 DATA_MASK = "data_mask"
+# These mark every kind of cloud, and its shadow.
+CLASSIFIERS = ("scl", "qa_pixel", "bqa", "fmask")
 RULES: dict[str, Rule] = {
     DATA_MASK: lambda stored: stored[0] > 0,
     "cloud_mask": lambda stored: ~(stored[0] > 0),

@@ -20,6 +20,10 @@ from tidewood.rasters import PROVENANCE_TAG
 MOST_OVERLAP = 0.6
 
 
+class SeveralImagesError(TidewoodError):
+    """Mapping refuses such a folder, and compositing takes it apart."""
+
+
 @dataclass(frozen=True)
 class Tile:
     raster: str
@@ -132,8 +136,9 @@ def _source(tile: Tile, index: int, left: float, top: float, across: float, down
 def _check_alike(tiles: Sequence[Tile], name: str) -> None:
     first = tiles[0]
     for tile in tiles[1:]:
-        if (tile.bands, tile.crs) != (first.bands, first.crs) or not tile.upright & first.upright:
-            raise TidewoodError(
+        alike = (tile.bands, tile.crs) == (first.bands, first.crs)
+        if not (alike and tile.upright and first.upright):
+            raise SeveralImagesError(
                 "{first} and {second} in {name} are not tiles of one image (their bands, scaling, "
                 "CRS or orientation differ); choose one, or combine them with Prepare imagery.",
                 first=display_name(first.raster),
@@ -155,7 +160,7 @@ def _check_side_by_side(tiles: Sequence[Tile], name: str) -> None:
 
 
 def several_images(name: str, first: str, second: str) -> TidewoodError:
-    return TidewoodError(
+    return SeveralImagesError(
         "{name} holds more than one image ({first} and {second}); choose one, or give each to "
         "Prepare imagery (tidewood prepare) to combine them.",
         name=name,

@@ -11,6 +11,14 @@ REFLECTIVE = (
     *("nir09", "cirrus", "swir1", "swir2"),
 )
 SENTINEL2_NUMBERS = ("1", "2", "3", "4", "5", "6", "7", "8", "8a", "9", "10", "11", "12")
+# Central wavelengths in nanometres.
+WAVELENGTHS = dict(
+    zip(
+        REFLECTIVE,
+        (443, 490, 560, 665, 705, 740, 783, 842, 865, 945, 1375, 1610, 2190),
+        strict=True,
+    )
+)
 _LANDSAT_8_AND_9 = (
     *("coastal", "blue", "green", "red", "nir", "swir1", "swir2", "pan", "cirrus"),
     *("thermal", "thermal2"),
@@ -34,7 +42,7 @@ _SPELLINGS = {
     "nir08": "nir_?08|nir_?2|nir_narrow|narrow_nir|red_?edge_?4",
     "nir09": "nir_?09|water_?vapou?r",
     "cirrus": "cirrus",
-    "swir1": "swir_?(1|16|1_6)|short_?wave_infra_?red_?1",
+    "swir1": "swir_?(1|16|1_6|1600|1610)|short_?wave_infra_?red_?1",
     "swir2": "swir_?(2|22|2_2)|short_?wave_infra_?red_?2",
     "pan": "pan|panchromatic",
     HEIGHT: "height|n?dsm|chm|mn[hs]",
@@ -49,6 +57,7 @@ _SPELLINGS = {
 }
 # Too common in file names and longer labels to count unless they are the whole label.
 _WHOLE_LABELS = {
+    "swir": "swir1",
     "r": "red",
     "g": "green",
     "b": "blue",
@@ -104,6 +113,13 @@ def is_colour_infrared(file_name: str) -> bool:
     return has_words(file_name, "irc|cir")
 
 
+def at_wavelength(wavelength: float) -> str | None:
+    """The band that lies within 3% of this many nanometres or micrometres."""
+    nanometres = wavelength * 1000 if wavelength < 20 else wavelength
+    nearest = min(WAVELENGTHS, key=lambda name: abs(WAVELENGTHS[name] - nanometres))
+    return nearest if abs(nanometres / WAVELENGTHS[nearest] - 1) < 0.03 else None
+
+
 def by_wavelength(name: str) -> int:
     return REFLECTIVE.index(name) if name in REFLECTIVE else len(REFLECTIVE)
 
@@ -117,7 +133,7 @@ def guess_sensor(labels: Sequence[str], file_name: str) -> str | None:
     landsat = any(has_words(label, r"s[rt]_b\d+|qa_pixel|bqa") for label in labels)
     # B1, B2, B3... in one file may be nothing but positions in a stack of any bands.
     positional = numbers == [str(position + 1) for position in range(len(numbers))]
-    if not landsat and not positional and present & {"11", "12"} and "10" not in present:
+    if "12" in present and not positional:
         return "sentinel2"
     named = [sensor for sensor, words in _PRODUCT_NAMES.items() if has_words(file_name, words)]
     if len(named) == 1 and (landsat or not positional or len(numbers) == 1):
@@ -128,11 +144,13 @@ def guess_sensor(labels: Sequence[str], file_name: str) -> str | None:
         return "landsat7" if present >= {"1", "5", "7"} and "6" not in present else None
     if positional:
         return None
-    if "12" in present or any(has_words(label, "scl|qa60") for label in labels):
+    if any(has_words(label, "scl|qa60") for label in labels):
         return "sentinel2"
     if "10" in present:
         return "landsat8"
+    if present >= {"8", "11"}:
+        return "sentinel2"
     padded = any(has_words(label, r"b0\d") for label in labels)
     return (
-        "sentinel2" if present & {"5", "6", "7"} == set() and ("8" in present or padded) else None
+        "sentinel2" if not present & {"5", "6", "7"} and (present & {"8", "11"} or padded) else None
     )

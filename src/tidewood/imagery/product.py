@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rasterio.coords import BoundingBox
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -42,5 +44,7 @@ class Product:
     files: list[Path] = field(default_factory=list)
     sensor: str | None = None
     top_of_atmosphere: bool = False
+    # Of a mosaic's tiles, by file name.
+    tile_bounds: dict[str, BoundingBox] = field(default_factory=dict)
     # Height tiles that lie with the imagery; they may be thousands, so are opened only on demand.
     find_height: Callable[[], Band] | None = None

@@ -16,15 +16,16 @@ STORED_LIMITS = (-9000.0, 65534.0)
 REFLECTANCE_LIMITS = (-0.5, 3.2)
 # Sentinel-2 has added this, as 1000 counts, since processing baseline 04.00.
 SENTINEL2_SHIFT = 0.1
-# With the shift in them, next to no pixels have a band below the first of these. Without it, only
-# cloud and bare ground have no band below the second.
-SHIFTED_FLOOR = (0.08, 0.2)
+# How dark the darkest pixels are. With the shift in them they cannot be BLACK, and are seldom
+# DARK. Without it, only cloud and bare ground are never DIM.
+BLACK, DARK, DIM = 0.04, 0.08, 0.2
 # Bases under which the numbers are exact, and no shift can hide in the pixels.
 SETTINGS, PREPARED, LANDSAT = "your settings", "Tidewood's own tags", "Landsat's metadata"
+GAINS = "your gains"
 PIXELS = "the pixel values"
 COUNTS, FRACTIONS = Calibration(1e-4, 0.0, PIXELS), Calibration(1.0, 0.0, PIXELS)
-# These see the atmosphere and not the ground, so they are dark whatever the scene.
-_NO_EVIDENCE = ("cirrus", "nir09")
+# These see more of the atmosphere than of the ground, and its correction can overshoot in them.
+_NO_EVIDENCE = ("coastal", "blue", "cirrus", "nir09")
 
 
 def calibrate(
@@ -53,16 +54,34 @@ def calibrate(
         return calibrations
     names = [band.name for band in bands]
     _check_possible(_by_name(names, applied(calibrations, stored)), stored, name)
-    if source.offset is None and not {c.basis for c in calibrations} & {PREPARED, LANDSAT}:
+    if may_hide_shift(calibrations, source):
         shift = _shift(_by_name(names, applied(calibrations, stored)), calibrations, name)
         if shift:
             calibrations = [
                 Calibration(c.scale, round(c.offset - shift, 9), PIXELS) for c in calibrations
             ]
-    darkest = applied(calibrations, stored).min(axis=0)
-    if np.mean(darkest < -0.05) > 0.25:
+    if np.mean(_darkest(_by_name(names, applied(calibrations, stored))) < -0.05) > 0.25:
         raise _impossible(name, stored)
     return calibrations
+
+
+def may_hide_shift(calibrations: Sequence[Calibration], source: ImageSource) -> bool:
+    exact = any(c.basis in (PREPARED, LANDSAT, GAINS) for c in calibrations)
+    return source.offset is None and not exact
+
+
+def check_same_shift(names: Sequence[str], samples: dict[str, np.ndarray]) -> None:
+    """Tiles from before and after January 2022 look alike. Takes each one's reflectance."""
+    tiles = {tile: _by_name(names, sample) for tile, sample in samples.items() if sample.size}
+    clean = [tile for tile, bands in tiles.items() if _floor(bands) < BLACK]
+    shifted = [tile for tile, bands in tiles.items() if _is_clearly_shifted(bands)]
+    if clean and shifted:
+        raise TidewoodError(
+            "The pixels of {shifted} seem to carry Sentinel-2's offset of 1000, and those of "
+            "{clean} do not; give the tiles one by one to Prepare imagery, or set --offset.",
+            shifted=shifted[0],
+            clean=clean[0],
+        )
 
 
 def applied(calibrations: Sequence[Calibration], stored: np.ndarray) -> np.ndarray:
@@ -111,10 +130,11 @@ def _check_possible(bands: dict[str, np.ndarray], stored: np.ndarray, name: str)
     wrong = np.median(values) > 2 or np.mean(values > REFLECTANCE_LIMITS[1]) > 0.1
     if "nir" in bands and "red" in bands:
         nir, red = bands["nir"], bands["red"]
-        # Cloud can be this bright, but it is white. Water can be this dark, but not in a scene
-        # that is brighter in the near infrared than in the red.
+        # Cloud can be this bright, but it is white. Water can be this dark, but it is not at its
+        # brightest in the near infrared.
         wrong |= np.mean((nir > 0.95) & (nir > 1.3 * red)) > 0.02
-        wrong |= nir.size > 100 and 0 < values.max() < 0.0256 and np.mean(nir > 1.5 * red) > 0.05
+        plants = (nir > 1.5 * np.abs(red)) & (nir >= values.max(axis=0))
+        wrong |= nir.size > 100 and values.max() < 0.0256 and np.mean(plants) > 0.05
     if wrong:
         raise _impossible(name, stored)
 
@@ -132,12 +152,11 @@ def _impossible(name: str, stored: np.ndarray) -> TidewoodError:
 
 def _shift(bands: dict[str, np.ndarray], calibrations: Sequence[Calibration], name: str) -> float:
     """By how much the reflectance is too high: Sentinel-2's shift, nothing, or minus the shift."""
-    ground = [values for band, values in bands.items() if band not in _NO_EVIDENCE]
-    if not ground:
-        return 0.0
-    darkest = np.min(ground, axis=0)
+    darkest = _darkest(bands)
     if all(np.isclose(c.offset, -SENTINEL2_SHIFT) for c in calibrations):
-        if np.mean(darkest < -0.05) < 0.02:
+        # Water may dip a little below zero, but land does not.
+        land = bands.get("nir", darkest) > 0.05
+        if _floor(bands) > -0.05 and np.mean(land & (darkest < -0.015)) < 0.05:
             return 0.0
         feedback.warn(
             "The metadata of {name} asks for an offset of -0.1, but its pixels have already had "
@@ -145,22 +164,27 @@ def _shift(bands: dict[str, np.ndarray], calibrations: Sequence[Calibration], na
             name=name,
         )
         return -SENTINEL2_SHIFT
-    floor = np.percentile(darkest, 2)
+    floor = _floor(bands)
     # One or two bright bands say nothing: a forest has no dark pixel in the near infrared.
-    if floor < SHIFTED_FLOOR[0] or not {"red", "nir"} <= bands.keys():
+    if floor < BLACK or not {"red", "nir"} <= bands.keys():
         return 0.0
-    unshifted = {band: values - np.float32(SENTINEL2_SHIFT) for band, values in bands.items()}
-    if np.mean(_water_or_canopy(unshifted)[darkest <= np.percentile(darkest, 10)]) > 0.5:
+    if _is_clearly_shifted(bands):
         feedback.warn(
             "The pixels of {name} still carry Sentinel-2's offset of 1000, which its metadata "
             "does not mention; it has been removed (--offset 0 would keep it).",
             name=name,
         )
         return SENTINEL2_SHIFT
-    plants = (unshifted["nir"] > 2.5 * unshifted["red"]) & (unshifted["nir"] > 0.1)
-    settled = all(c.basis != PIXELS for c in calibrations) or np.mean(darkest < 0.05) > 0.001
-    # With no plant under either reading, as in cloud or desert, the map is the same.
-    if floor < SHIFTED_FLOOR[1] and np.mean(plants) > 0.001 and not settled:
+    unshifted = _unshifted(bands)
+    if floor < DARK:
+        # Over-corrected water can be this dark in spite of the shift, but a canopy cannot.
+        doubtful = np.mean(_canopy(unshifted)) > max(0.05, 10 * np.mean(_canopy(bands)))
+    else:
+        # With no plant under either reading, as in cloud or desert, the map is the same.
+        plants = (unshifted["nir"] > 2.5 * unshifted["red"]) & (unshifted["nir"] > 0.1)
+        doubtful = floor < DIM and np.mean(plants) > 0.001
+    settled = all(c.basis != PIXELS for c in calibrations) or np.mean(darkest < BLACK) > 0.001
+    if doubtful and not settled:
         raise TidewoodError(
             "{name} has no dark pixels, so it is either hazy or still carries Sentinel-2's offset "
             "of 1000; set --offset to -0.1 if it does, or to 0 if it does not.",
@@ -169,13 +193,36 @@ def _shift(bands: dict[str, np.ndarray], calibrations: Sequence[Calibration], na
     return 0.0
 
 
-def _water_or_canopy(bands: dict[str, np.ndarray]) -> np.ndarray:
-    """Pixels that look like clear views of the two surfaces that are nearly black in some band."""
+def _darkest(bands: dict[str, np.ndarray]) -> np.ndarray:
+    ground = [values for band, values in bands.items() if band not in _NO_EVIDENCE]
+    return np.min(ground or list(bands.values()), axis=0)
+
+
+def _floor(bands: dict[str, np.ndarray]) -> float:
+    darkest = _darkest(bands)
+    return float(np.partition(darkest, darkest.size // 50)[darkest.size // 50])
+
+
+def _unshifted(bands: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {band: values - np.float32(SENTINEL2_SHIFT) for band, values in bands.items()}
+
+
+def _is_clearly_shifted(bands: dict[str, np.ndarray]) -> bool:
+    """Water and canopy are nearly black in some band, so the darkest pixels must turn into them."""
+    if _floor(bands) < DARK or not {"red", "nir"} <= bands.keys():
+        return False
+    darkest, unshifted = _darkest(bands), _unshifted(bands)
+    natural = _water(unshifted) | _canopy(unshifted)
+    return bool(np.mean(natural[darkest <= np.percentile(darkest, 10)]) > 0.5)
+
+
+def _water(bands: dict[str, np.ndarray]) -> np.ndarray:
+    infrared, green = bands.get("swir1", bands["nir"]), bands.get("green", bands["red"])
+    return (infrared < 0.04) & (infrared < green + 0.01) & (bands["nir"] < 0.1)
+
+
+def _canopy(bands: dict[str, np.ndarray]) -> np.ndarray:
     red, nir = bands["red"], bands["nir"]
     green = bands.get("green", red)
-    infrared = bands.get("swir1", nir)
-    water = (infrared < 0.04) & (infrared < green + 0.01) & (nir < 0.1)
-    canopy = (red < 0.07) & (nir > 3 * red) & (nir > 0.1) & (green >= red)
-    if "blue" in bands:
-        canopy &= green > bands["blue"]  # haze is blue
-    return water | canopy
+    canopy = (np.abs(red) < 0.07) & (nir > 3 * red) & (nir > 0.1) & (green >= red)
+    return canopy & (green > bands["blue"]) if "blue" in bands else canopy  # haze is blue

@@ -34,7 +34,8 @@ def describe_raster(raster: str, name: str, source: ImageSource) -> Product:
         sensor = source.sensor or names.guess_sensor(labels, name)
         product = Product(name, [], files=[Path(file) for file in dataset.files], sensor=sensor)
         for index, label in zip(dataset.indexes, labels, strict=True):
-            meaning = names.canonical(label, sensor) or names.plain(label) or f"band{index}"
+            meaning = names.canonical(label, sensor) or _by_wavelength(dataset, index)
+            meaning = meaning or names.plain(label) or f"band{index}"
             chosen = index in source.bands.values()
             if not chosen and meaning not in RULES and is_alpha(dataset, index):
                 meaning = DATA_MASK
@@ -130,6 +131,13 @@ def _label(dataset: DatasetReader, index: int) -> str:
         if file and len(dataset.files) >= dataset.count and names.band_token(file[1]):
             label = file[1]
     return label or ""
+
+
+def _by_wavelength(dataset: DatasetReader, index: int) -> str | None:
+    """ENVI headers and cloud-optimised products say where each band lies in the spectrum."""
+    stated = dataset.tags(index, ns="IMAGERY").get("CENTRAL_WAVELENGTH_UM")
+    number = re.match(r"\d+\.?\d*", stated or dataset.tags(index).get("wavelength", ""))
+    return names.at_wavelength(float(number[0])) if number else None
 
 
 def is_top_of_atmosphere(words: str, product: Product) -> bool:

@@ -49,7 +49,7 @@ def nests(target: Grid, source: Grid) -> bool:
     """Whether each pixel of `target` lies whole inside one pixel of `source`."""
     if target.crs != source.crs:
         return False
-    step = ~target.transform * source.transform
+    step = ~target.transform @ source.transform
     reach = max(source.width, source.height)
     return (
         max(abs(step.b), abs(step.d)) * reach < _ALIGNED
@@ -121,14 +121,14 @@ def _halves(window: Window) -> tuple[int, list[Window]]:
 def _source_positions(
     target: Grid, source: Grid, columns: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    xs, ys = target.transform * (columns, rows)
+    xs, ys = target.transform @ (columns, rows)
     if target.crs != source.crs:
         try:
             xs, ys = map(np.array, transform_points(target.crs, source.crs, xs, ys))
         except Exception:  # GDAL's error classes are private; the place is outside that CRS
             return np.full_like(columns, np.nan), np.full_like(rows, np.nan)
     with np.errstate(invalid="ignore"):
-        return ~source.transform * (xs, ys)
+        return ~source.transform @ (xs, ys)
 
 
 def _source_pixels_per_pixel(target: Grid, source: Grid) -> tuple[float, float]:
@@ -142,7 +142,7 @@ def _source_pixels_per_pixel(target: Grid, source: Grid) -> tuple[float, float]:
 
 
 def _copied(pixels: Pixels, source: Grid, target: Grid) -> Pixels:
-    step = ~source.transform * target.transform
+    step = ~source.transform @ target.transform
     columns = np.floor(step.a * (np.arange(target.width) + 0.5) + step.c).astype(np.intp)
     rows = np.floor(step.e * (np.arange(target.height) + 0.5) + step.f).astype(np.intp)
     values, valid = pixels
@@ -158,8 +158,8 @@ def _copied(pixels: Pixels, source: Grid, target: Grid) -> Pixels:
 
 def _span(target: Grid, source: Grid) -> Affine | None:
     """Target pixels -> source pixels, if that is a mere stretch and stays within the source."""
-    step = ~source.transform * target.transform
-    corners = np.array([step * (0, 0), step * (target.width, target.height)])
+    step = ~source.transform @ target.transform
+    corners = np.array([step @ (0, 0), step @ (target.width, target.height)])
     within = (corners > -_ALIGNED) & (corners < np.array([source.width, source.height]) + _ALIGNED)
     straight = max(abs(step.b) * target.height, abs(step.d) * target.width) < _ALIGNED
     return step if target.crs == source.crs and straight and within.all() else None
@@ -168,7 +168,7 @@ def _span(target: Grid, source: Grid) -> Affine | None:
 def _resized(stack: np.ndarray, span: Affine, target: Grid) -> np.ndarray:
     """GDAL's reader resizes several times faster than its warper, with the same kernel."""
     count, height, width = stack.shape
-    corners = np.array([span * (0, 0), span * (target.width, target.height)])
+    corners = np.array([span @ (0, 0), span @ (target.width, target.height)])
     (left, top), (right, bottom) = np.sort(corners, axis=0).clip(0, [width, height]).tolist()
     profile = {"count": count, "height": height, "width": width, "transform": target.transform}
     with rasterio.open("", "w+", driver="MEM", dtype="float32", **profile) as memory:

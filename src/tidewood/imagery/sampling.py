@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from rasterio.coords import BoundingBox
 from rasterio.io import DatasetReader
-from rasterio.windows import Window
+from rasterio.windows import Window, from_bounds
+
+from tidewood.grid import Grid
 
 LEAST_PIXELS = 1 << 14
 MOST_PIXELS = 1 << 20
@@ -24,3 +27,11 @@ def spread_windows(dataset: DatasetReader, enough: int | None = None) -> Iterato
     for position in islice(order.tolist(), enough):
         top, left = position // across * height, position % across * width
         yield Window(left, top, min(width, dataset.width - left), min(height, dataset.height - top))
+
+
+def windows_within(bounds: BoundingBox, grid: Grid, side: int = 48) -> Iterator[Window]:
+    """Three small windows along the diagonal of a tile."""
+    left, top, width, height = from_bounds(*bounds, grid.transform).flatten()
+    for share in (0.15, 0.5, 0.85):
+        corner = int(left + share * max(width - side, 0)), int(top + share * max(height - side, 0))
+        yield Window(*corner, int(min(side, width)), int(min(side, height)))

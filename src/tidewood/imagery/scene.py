@@ -12,15 +12,16 @@ from rasterio.windows import Window
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
-from tidewood.imagery import radiometry
+from tidewood.imagery import block_cache, radiometry
+from tidewood.imagery.clouds import HEART, CloudTest
 from tidewood.imagery.discovery import describe, describe_height
 from tidewood.imagery.files import display_name, grid_of, open_raster, stated_crs
 from tidewood.imagery.layer import Layer
-from tidewood.imagery.masks import DATA_MASK
-from tidewood.imagery.names import HEIGHT
+from tidewood.imagery.masks import CLASSIFIERS, DATA_MASK
+from tidewood.imagery.names import HEIGHT, has_words
 from tidewood.imagery.product import Band, Calibration, Mask, Product
 from tidewood.imagery.resampling import AT_ALL_OBSERVED, Pixels, footprint, resample
-from tidewood.imagery.sampling import spread_windows
+from tidewood.imagery.sampling import spread_windows, windows_within
 from tidewood.imagery.selection import named_bands, select
 from tidewood.imagery.source import ImageSource
 from tidewood.inference.card import Units
@@ -46,6 +47,7 @@ class Scene:
         self._bands = bands
         self._layers = layers
         self._sample: np.ndarray | None = None
+        self._clouds: CloudTest | None = None
 
     def read(self, window: Window, grid: Grid | None = None) -> Pixels:
         """Float32 (band, row, column), 0 where not valid, and validity (row, column).
@@ -57,6 +59,14 @@ class Scene:
             return resample(
                 self.read, count, self.grid, grid, window, repeat=False, observed=AT_ALL_OBSERVED
             )
+        block_cache.reserve(self.bytes_to_keep(window.width, window.height))
+        values, valid = self._read(window)
+        if self._clouds and (cloud := self._clouds.find(values, window, self._read)) is not None:
+            valid &= ~cloud
+            np.copyto(values, 0, where=cloud)
+        return values, valid
+
+    def _read(self, window: Window) -> Pixels:
         values = np.empty((len(self.bands), int(window.height), int(window.width)), np.float32)
         masks = [
             self._read_layer(layer, window, [values[self._bands.index(b)] for b in layer.bands])
@@ -72,7 +82,19 @@ class Scene:
         return values, valid
 
     def valid(self, window: Window) -> np.ndarray:
+        if self._clouds:
+            return self.read(window)[1]
         return np.logical_and.reduce([self._read_layer(la, window, []) for la in self._layers])
+
+    def bytes_to_keep(self, width: float, height: float) -> int:
+        """The block cache that lets windows of this size decode nothing twice."""
+        return sum(
+            layer.blocks.bytes_to_keep(
+                width * layer.grid.width / self.grid.width,
+                height * layer.grid.height / self.grid.height,
+            )
+            for layer in self._layers
+        )
 
     def sample(self) -> np.ndarray:
         """(band, n) valid pixels from all over the scene; n is 0 only if there are none."""
@@ -108,6 +130,7 @@ class Scene:
                 for band in self._bands
             },
             "masks": sorted({mask.rule for layer in self._layers for mask in layer.masks}),
+            "cloud_test": self._clouds is not None,
         }
 
     def _calibration(self, band: Band) -> Calibration:
@@ -146,6 +169,12 @@ class Scene:
             light = sample[[units == "reflectance" and b in spectral for b in self._bands]]
             self._sample = sample[:, ((light >= low) & (light <= high)).all(axis=0)]
 
+    def _test_for_clouds(self) -> None:
+        classified = any(mask.rule in CLASSIFIERS for la in self._layers for mask in la.masks)
+        if not classified and CloudTest.applies(self.bands, self.grid):
+            self._clouds = CloudTest(self.bands, self.grid)
+            self._sample = self.sample()[:, self._clouds.whiteness(self.sample()) < HEART]
+
     def _check_bytes(self, bands: list[Band]) -> None:
         if all(band.dtype == "uint8" for band in bands):
             return
@@ -169,7 +198,7 @@ def open_scene(
     log: bool = True,
 ) -> Iterator[Scene]:
     """Open `bands` by name, or all of them. The band `height` is always in metres."""
-    with rasterio.Env(), ExitStack() as stack:
+    with rasterio.Env(), block_cache.restored(), ExitStack() as stack:
         product = describe(source)
         available = named_bands(product, source)
         if source.height and (bands is None or HEIGHT in bands):
@@ -183,9 +212,24 @@ def open_scene(
             _name_top_of_atmosphere(product, source)
         scene = Scene(product, chosen, _open_layers(product, chosen, source, units, stack))
         scene._calibrate(source, units)
+        if units == "reflectance" and len(product.tile_bounds) > 1:
+            _check_tiles_agree(scene, product, source)
+        if units == "reflectance" and not source.keep_clouds:
+            scene._test_for_clouds()
         if log:
             _log(scene)
         yield scene
+
+
+def _check_tiles_agree(scene: Scene, product: Product, source: ImageSource) -> None:
+    calibrations = [scene._calibration(band) for band in scene._bands]
+    if HEIGHT in scene.bands or not radiometry.may_hide_shift(calibrations, source):
+        return
+    samples = {}
+    for name, bounds in list(product.tile_bounds.items())[:: len(product.tile_bounds) // 32 + 1]:
+        pixels = map(scene.read, windows_within(bounds, scene.grid))
+        samples[name] = np.concatenate([values[:, valid] for values, valid in pixels], axis=1)
+    radiometry.check_same_shift(scene.bands, samples)
 
 
 def _name_top_of_atmosphere(product: Product, source: ImageSource) -> None:
@@ -250,6 +294,12 @@ def _open_height(band: Band, images: list[Layer], source: ImageSource, stack: Ex
         crs = None if stated_crs(dataset) else images[0].grid.crs.to_wkt()
         source = replace(source, crs=crs)
     layer = Layer(dataset, grid_of(dataset, source), [band], [], limits=HEIGHT_LIMITS)
+    if has_words(band.label, "mns|dsm"):
+        feedback.warn(
+            "By its name, {name} gives altitude and not height above ground; check that the model "
+            "was trained on the same kind.",
+            name=display_name(band.raster),
+        )
     if band.calibration:
         low, high = ((h - band.calibration.offset) / band.calibration.scale for h in HEIGHT_LIMITS)
         layer.limits = (low, high)
@@ -273,4 +323,9 @@ def _log(scene: Scene) -> None:
     if description["masks"]:
         feedback.info(
             "Not observed where these say so: {masks}.", masks=", ".join(description["masks"])
+        )
+    if description["cloud_test"]:
+        feedback.info(
+            "The imagery has no full cloud mask, so wide white patches count as not observed; "
+            "shadows and thin cloud are not found."
         )

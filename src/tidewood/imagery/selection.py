@@ -45,6 +45,10 @@ def named_bands(product: Product, source: ImageSource) -> list[Band]:
 
 def select(available: Sequence[Band], wanted: Sequence[str], product: Product) -> list[Band]:
     found = {name: _matches(available, name) for name in wanted}
+    # Landsat's only near-infrared band is called nir08 in STAC catalogues, and Sentinel-2's 20 m
+    # products have the narrow band alone.
+    if found.get("nir") == [] and "nir08" not in found:
+        found["nir"] = [replace(band, name="nir") for band in _matches(available, "nir08")]
     missing = [name for name, bands in found.items() if not bands]
     if missing == [names.HEIGHT]:
         raise TidewoodError(
@@ -70,9 +74,7 @@ def _spelled(name: str) -> str:
 
 
 def _matches(available: Sequence[Band], name: str) -> list[Band]:
-    # Landsat's only near-infrared band is called nir08 in STAC catalogues, and Sentinel-2's 20 m
-    # products have the narrow band alone.
-    for candidate in (name, _spelled(name), "nir08" if name == "nir" else None):
+    for candidate in (name, _spelled(name)):
         if bands := [band for band in available if band.name == candidate]:
             return bands
     return []

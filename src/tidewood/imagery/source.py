@@ -22,5 +22,11 @@ class ImageSource:
     sensor: str | None = None
     keep_clouds: bool = False
     allow_top_of_atmosphere: bool = False
+    # For Gaofen Level 1A, a number for each band: radiance = gain * count + bias.
+    gains: tuple[float, ...] | None = None
+    biases: tuple[float, ...] | None = None
+    irradiances: tuple[float, ...] | None = None
+    # For orthorectifying it: metres above the ellipsoid, or a raster of them.
+    elevation: float | str | None = None
     # Metres. Lets training read chips and photos that have no georeferencing.
     assumed_pixel_size: float | None = None

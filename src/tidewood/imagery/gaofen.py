@@ -1,0 +1,112 @@
+"""Gaofen-1, -2 and -6 Level 1A: raw counts in sensor geometry, with RPCs and an XML sheet."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from defusedxml import ElementTree
+
+from tidewood.errors import TidewoodError
+from tidewood.imagery.bundle import Bundle
+from tidewood.imagery.files import open_raster
+from tidewood.imagery.metadata import parsing
+from tidewood.imagery.mosaic import several_images
+from tidewood.imagery.orthorectification import map_grid, orthorectified
+from tidewood.imagery.product import Band, Calibration, Product
+from tidewood.imagery.radiometry import GAINS
+from tidewood.imagery.source import ImageSource
+
+IMAGE_FILE = re.compile(r"(GF[126][B-D]?_.*L1A\d+)(?:-(MSS\d?|MUX\d?|PAN\d?))?\.tiff?", re.I)
+BANDS = ("blue", "green", "red", "nir")
+# Mean solar irradiance in W/m2/um, by satellite. Its cameras differ by under 1%.
+IRRADIANCES = {
+    "GF1": (1945.0, 1854.0, 1543.0, 1081.0),
+    "GF2": (1942.0, 1854.0, 1542.0, 1086.0),
+    "GF6": (1946.0, 1832.0, 1558.0, 1091.0),
+}
+PAN_PIXELS = 4  # along each side of a multispectral pixel
+
+
+def describe_gaofen(bundle: Bundle, source: ImageSource) -> Product:
+    images = [member for member in bundle.members if IMAGE_FILE.fullmatch(member.name)]
+    pans = [member for member in images if "-PAN" in member.name.upper()]
+    spectral = [member for member in images if member not in pans]
+    if len(spectral) > 1:
+        raise several_images(bundle.path.name, spectral[0].name, spectral[1].name)
+    if not spectral:
+        raise _incomplete(pans[0].name)
+    image, elevation = spectral[0], source.elevation or 0.0
+    if not source.gains:
+        raise TidewoodError(
+            "{name} holds Gaofen's raw Level 1A counts; give it to Prepare imagery or Pan-sharpen "
+            "with the gains of its camera and year (--gains).",
+            name=image.name,
+        )
+    sheet = next((m for m in bundle.members if m == image.with_suffix(".xml")), None)
+    if sheet is None:
+        raise _incomplete(image.name)
+    with parsing(sheet.name):
+        fields = {entry.tag: entry.text for entry in ElementTree.fromstring(bundle.read(sheet))}
+        pixel_size, zenith = float(fields["ImageGSD"]), float(fields["SolarZenith"])
+        day = datetime.fromisoformat(fields["CenterTime"]).timetuple().tm_yday
+    calibrations = _calibrations(source, image.name[:3].upper(), zenith, day)
+    product = Product(image.name, [], top_of_atmosphere=True)
+    with open_raster(bundle.raster(image)) as dataset:
+        if not dataset.rpcs or dataset.count != len(BANDS):
+            raise _incomplete(image.name)
+        grid = map_grid(dataset, pixel_size, elevation)
+        raster = orthorectified(dataset, grid, elevation)
+        for index, (name, calibration) in enumerate(zip(BANDS, calibrations, strict=True), 1):
+            product.bands.append(
+                Band(raster, index, f"B{index}", name, dataset.dtypes[0], calibration)
+            )
+    for pan in pans[:1]:
+        with open_raster(bundle.raster(pan)) as dataset:
+            if not dataset.rpcs:
+                raise _incomplete(pan.name)
+            fine = grid.resized(grid.width * PAN_PIXELS, grid.height * PAN_PIXELS)
+            raster = orthorectified(dataset, fine, elevation)
+            product.bands.append(Band(raster, 1, "PAN", "pan", dataset.dtypes[0]))
+    product.files = list(dict.fromkeys(map(bundle.file, (*images, sheet))))
+    return product
+
+
+def same_product(member: PurePosixPath, other: PurePosixPath) -> bool:
+    named = IMAGE_FILE.fullmatch(member.name)
+    return bool(named and other.parent == member.parent and other.name.startswith(named[1]))
+
+
+def _calibrations(
+    source: ImageSource, satellite: str, zenith: float, day: int
+) -> list[Calibration]:
+    """Radiance is gain x count + bias, and reflectance its share of what the sun gives."""
+    gains = _one_for_each_band(source.gains or (), "--gains")
+    biases = _one_for_each_band(source.biases or (0.0,) * len(BANDS), "--biases")
+    irradiances = _one_for_each_band(source.irradiances or IRRADIANCES[satellite], "--irradiances")
+    sun_distance = 1 - 0.01672 * math.cos(math.radians(0.9856 * (day - 4)))
+    factor = math.pi * sun_distance**2 / math.cos(math.radians(zenith))
+    return [
+        Calibration(gain * factor / irradiance, bias * factor / irradiance, GAINS)
+        for gain, bias, irradiance in zip(gains, biases, irradiances, strict=True)
+    ]
+
+
+def _one_for_each_band(numbers: Sequence[float], option: str) -> Sequence[float]:
+    if len(numbers) != len(BANDS):
+        raise TidewoodError(
+            "{option} has {count} numbers; give four, for blue, green, red and near infrared, and "
+            "none for the panchromatic band.",
+            option=option,
+            count=len(numbers),
+        )
+    return numbers
+
+
+def _incomplete(name: str) -> TidewoodError:
+    return TidewoodError(
+        "{name} is not a whole Gaofen product; keep the four-band image, its .xml and every .rpb "
+        "together, as they were delivered.",
+        name=name,
+    )
