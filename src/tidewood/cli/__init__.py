@@ -10,6 +10,10 @@ from tidewood import __version__
 COMMANDS = (
     "map",
     "area",
+    "change",
+    "sample",
+    "assess",
+    "report",
     "train",
     "study",
     "match",

@@ -1,0 +1,40 @@
+"""The map that says where the stands are, so that no share is given to water or fields."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from rasterio.windows import Window
+
+from tidewood.errors import TidewoodError
+from tidewood.grid import Grid
+from tidewood.measure.classes import choose_classes
+from tidewood.measure.maps import UNOBSERVED, Map
+from tidewood.rasters import OTHER
+
+
+class Extent:
+    def __init__(self, source: Map, labels: Sequence[str], grid: Grid) -> None:
+        self.name, self.files = source.name, source.files
+        self._values = [entry.value for entry in choose_classes(labels, source, ())]
+        self._is_plain_mask = not self._values
+        self._map = source.on(grid)
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """Where the map shows stands, and where it shows something else."""
+        values = self._map.read(window)
+        observed = values != UNOBSERVED
+        if self._is_plain_mask:
+            self._note_values(values[observed & (values != OTHER)])
+        stands = np.isin(values, self._values)
+        return stands, observed & ~stands
+
+    def _note_values(self, found: np.ndarray) -> None:
+        if found.size:
+            self._values = sorted({*self._values, int(found.min()), int(found.max())})
+        if len(self._values) > 1:
+            raise TidewoodError(
+                "The extent map {name} has several classes without names (such as {values}); say "
+                "which of them to map with --extent-class.",
+                name=self.name,
+                values=", ".join(map(str, self._values)),
+            )

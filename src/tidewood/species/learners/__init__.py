@@ -1,0 +1,1 @@
+"""The six learners of the label distribution paper."""

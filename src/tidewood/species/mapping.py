@@ -1,0 +1,211 @@
+"""From features and a species model to rasters of shares, classes and doubt, and their hectares."""
+
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import rasterio
+from rasterio.io import DatasetWriter
+from threadpoolctl import threadpool_limits
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+from tidewood.grid import Grid
+from tidewood.imagery import ImageSource, Scene
+from tidewood.inference.card import ModelCard
+from tidewood.inference.model import Model, open_model
+from tidewood.inference.runtime import available_cores
+from tidewood.inference.tiling import Block
+from tidewood.measure.area import pixel_hectares
+from tidewood.measure.maps import MapSource, open_map
+from tidewood.measure.tables import check_table_name, write_table
+from tidewood.outputs import staged_outputs
+from tidewood.rasters import (
+    NOT_OBSERVED,
+    OTHER,
+    OTHER_COLOUR,
+    MapClass,
+    class_raster,
+    float_raster,
+)
+from tidewood.species.communities import Communities
+from tidewood.species.extent import Extent
+from tidewood.species.feature_raster import open_features
+from tidewood.species.hectares import Hectares
+from tidewood.species.prediction import UNCERTAINTY_BANDS, Predictor
+from tidewood.species.weaknesses import warn_of_weaknesses
+from tidewood.vectors import VectorSource
+
+if TYPE_CHECKING:
+    from tidewood.inference.area_of_interest import AreaOfInterest
+
+FLAGS = (MapClass(0, "like the plots", OTHER_COLOUR), MapClass(1, "unlike any plot", "#d55e00"))
+# Pixels that differ by more than this factor from the fitted ones mix the stands differently.
+PIXEL_SIZE_FACTOR = 1.5
+
+
+@dataclass(frozen=True)
+class SpeciesOutputs:
+    probability: Path
+    dominant: Path | None = None
+    community: Path | None = None
+    uncertainty: Path | None = None
+    outside: Path | None = None
+    table: Path | None = None
+
+
+@dataclass(frozen=True)
+class SpeciesSettings:
+    model: str | Path
+    extent: MapSource | None = None
+    # Names or values; by default, every class but 0.
+    extent_classes: Sequence[str] = ()
+    area: VectorSource | None = None
+    threads: int | None = None
+    decimal_comma: bool = False
+
+
+def map_species(
+    source: ImageSource, outputs: SpeciesOutputs, settings: SpeciesSettings
+) -> dict[str, Any]:
+    model = _open_species_model(settings.model)
+    card, threads = model.card, settings.threads or available_cores()
+    if outputs.table:
+        check_table_name(outputs.table)
+    with ExitStack() as stack:
+        stack.enter_context(rasterio.Env(GDAL_NUM_THREADS=threads))
+        # Each worker has a tile to itself, so BLAS's own threads would only get in the way.
+        stack.enter_context(threadpool_limits(1))
+        scene = stack.enter_context(open_features(source, card.bands))
+        warn_of_weaknesses(card)
+        _warn_of_pixel_size(card, scene.grid)
+        extent = None
+        if settings.extent:
+            extent_map = stack.enter_context(open_map(settings.extent))
+            extent = Extent(extent_map, settings.extent_classes, scene.grid)
+        inputs = [*scene.files, model.path, settings.area and settings.area.path]
+        staging = stack.enter_context(staged_outputs([*inputs, *(extent.files if extent else [])]))
+        staged = SpeciesOutputs(**{k: v and staging.path(v) for k, v in vars(outputs).items()})
+        predictor = Predictor(model, threads)
+        writer = _Writer(card, scene.grid, extent, settings.area)
+        writer.open(staged, _provenance(scene, model, settings), predictor.tile_size, stack)
+        for block in predictor.blocks(scene, settings.area):
+            writer.write(block)
+        hectares = writer.finish()
+        if staged.table:
+            write_table(staged.table, hectares.table(), settings.decimal_comma)
+    hectares.warn(has_extent=bool(extent or settings.area))
+    return hectares.result() | {"outputs": {k: v and str(v) for k, v in vars(outputs).items()}}
+
+
+class _Writer:
+    """Writes each block to the rasters that were asked for, and counts its hectares."""
+
+    def __init__(
+        self, card: ModelCard, grid: Grid, extent: Extent | None, area: VectorSource | None
+    ) -> None:
+        self._species, self._grid, self._extent = card.classes, grid, extent
+        self._communities = Communities(card.classes, card.statistics["mean_shares"])
+        self._hectares = Hectares(card, self._communities)
+        self._rasters: dict[str, DatasetWriter] = {}
+        self._area: AreaOfInterest | None = None
+        self._hectares_in_area = 0.0
+        if area:
+            from tidewood.inference import area_of_interest
+
+            self._area = area_of_interest.AreaOfInterest(area, grid)
+
+    def open(
+        self, paths: SpeciesOutputs, record: dict[str, Any], block: int, stack: ExitStack
+    ) -> None:
+        kinds: dict[str, tuple[Any, Sequence[object]]] = {
+            "probability": (float_raster, self._species),
+            "dominant": (class_raster, self._communities.species),
+            "community": (class_raster, self._communities.classes),
+            "uncertainty": (float_raster, UNCERTAINTY_BANDS),
+            "outside": (class_raster, FLAGS),
+        }
+        for name, (create, names) in kinds.items():
+            if path := getattr(paths, name):
+                raster = create(path, self._grid, names, record, block)
+                self._rasters[name] = stack.enter_context(raster)
+
+    def write(self, block: Block) -> None:
+        window, mapped = block.window, block.valid
+        shares, uncertainty = np.split(block.probabilities, [len(self._species)])
+        areas = pixel_hectares(self._grid, window)
+        other = np.zeros_like(mapped)
+        if self._extent:
+            stands, other = self._extent.read(window)
+            mapped = mapped & stands
+        if self._area:
+            inside = self._area.mask(window)
+            other, areas = other & inside, areas * inside
+            self._hectares_in_area += areas.sum()
+        dominant, community = self._communities.classify(shares)
+        outside = uncertainty[UNCERTAINTY_BANDS.index("dissimilarity")] > 1
+        self._hectares.add(areas * mapped, shares, outside, community)
+        self._hectares.unobserved += float(areas[~(mapped | other)].sum())
+
+        unmapped = np.where(other, np.uint8(OTHER), np.uint8(NOT_OBSERVED))
+        layers = {
+            "probability": (shares, np.nan),
+            "dominant": (dominant[None], unmapped),
+            "community": (community[None], unmapped),
+            "uncertainty": (uncertainty, np.nan),
+            "outside": (outside[None].view(np.uint8), NOT_OBSERVED),
+        }
+        for name, raster in self._rasters.items():
+            values, fill = layers[name]
+            raster.write(values if mapped.all() else np.where(mapped, values, fill), window=window)
+
+    def finish(self) -> Hectares:
+        if not self._hectares.expected.any():
+            raise TidewoodError(
+                "No pixel can be mapped; check that the features are observed inside the extent "
+                "map and the area of interest, and that all are of one place."
+            )
+        if self._area:
+            off_image = self._area.overhanging_hectares - self._hectares_in_area
+            self._hectares.unobserved += max(float(off_image), 0.0)
+        return self._hectares
+
+
+def _open_species_model(path: str | Path) -> Model:
+    model = open_model(path)
+    if model.card.kind != "distribution":
+        raise TidewoodError(
+            "{path} is a segmentation model; choose one that Fit species probability model wrote "
+            "(tidewood species fit).",
+            path=model.path,
+        )
+    return model
+
+
+def _warn_of_pixel_size(card: ModelCard, grid: Grid) -> None:
+    size, fitted = math.sqrt(math.prod(grid.ground_pixel_size())), card.training["pixel_size"]
+    if not 1 / PIXEL_SIZE_FACTOR < size / fitted < PIXEL_SIZE_FACTOR:
+        feedback.warn(
+            "The model was fitted on {fitted:.3g} m pixels and these are {size:.3g} m, so its "
+            "scores do not hold here.",
+            fitted=fitted,
+            size=size,
+        )
+
+
+def _provenance(scene: Scene, model: Model, settings: SpeciesSettings) -> dict[str, Any]:
+    card = asdict(model.card)
+    del card["statistics"]
+    return {
+        "model": {"name": model.card.name, "sha256": model.sha256, "card": card},
+        "inputs": [scene.description],
+        "settings": {
+            "extent": settings.extent and settings.extent.path,
+            "extent_classes": list(settings.extent_classes),
+            "area": settings.area and str(settings.area),
+        },
+    }
