@@ -1,3 +1,5 @@
+"""`tidewood area`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,7 +28,7 @@ def command(
     wanted: tuple[str, ...],
     decimal_comma: bool,
     zones: "Zones | None",
-    maps: shared.MapMaker,
+    reading: shared.Reading,
 ) -> Result:
     """Summarize area in hectares, by class and zone.
 
@@ -36,7 +38,8 @@ def command(
     Example:
       tidewood area map.tif --zones estuaries.gpkg -o hectares.xlsx --html hectares.html
     """
+    from tidewood.measure.maps import MapSource
     from tidewood.measure.summary import summarise_area
 
-    sources = [maps(path) for path in paths]
+    sources = [MapSource(path, **reading) for path in paths]
     return summarise_area(sources, output, html, zones, wanted, decimal_comma)

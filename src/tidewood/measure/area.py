@@ -1,60 +1,72 @@
 """The area of pixels on the ellipsoid, in any CRS."""
 
 import functools
+import re
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyproj
 from numpy.typing import NDArray
+from rasterio import warp
+from rasterio.crs import CRS
 from rasterio.windows import Window
 
 from tidewood.grid import Grid
 
+if TYPE_CHECKING:
+    import pyproj
+
 SQUARE_METRES_PER_HECTARE = 10_000.0
 # Pixel area changes so slowly that interpolating over this distance errs by under 1 in a million.
 NODE_SPACING_METRES = 5_000.0
+WGS84 = (6_378_137.0, 298.257_223_563)
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.integer]
 
 
 @dataclass(frozen=True)
 class Earth:
-    """How a grid lies on the ellipsoid of its own datum."""
+    """How a grid lies on the ellipsoid of its own datum, for work with polygons and points."""
 
-    geographic: pyproj.CRS
-    to_degrees: pyproj.Transformer
-    geod: pyproj.Geod
-    node_step: int
+    geographic: "pyproj.CRS"
+    to_degrees: "pyproj.Transformer"
+    geod: "pyproj.Geod"
 
 
 @functools.lru_cache(maxsize=16)
 def earth_of(grid: Grid) -> Earth:
-    step = max(1, int(NODE_SPACING_METRES / max(grid.ground_pixel_size())))
+    import pyproj  # Mapping needs only pixel areas, and starts faster without it.
+
     crs = pyproj.CRS.from_wkt(grid.crs.to_wkt())
     # Staying on the grid's datum avoids the jumps where one datum shift hands over to another.
-    geographic = pyproj.crs.GeographicCRS(datum=crs.geodetic_crs.datum)
+    geographic: pyproj.CRS = pyproj.crs.GeographicCRS(datum=crs.geodetic_crs.datum)
     if crs.is_bound:  # It carries its own shift to WGS 84, which other layers need to reach it.
         geographic = pyproj.crs.BoundCRS(geographic, crs.target_crs, crs.coordinate_operation)
     to_degrees = pyproj.Transformer.from_crs(crs, geographic, always_xy=True, force_over=True)
-    geod = crs.get_geod()
-    # Products on a sphere, such as MODIS, carry WGS 84 latitudes.
-    return Earth(geographic, to_degrees, pyproj.Geod(ellps="WGS84") if geod.sphere else geod, step)
+    _, radius, inverse_flattening = _ellipsoid(grid.crs)
+    return Earth(geographic, to_degrees, pyproj.Geod(a=radius, rf=inverse_flattening))
 
 
 def pixel_hectares(grid: Grid, window: Window) -> Floats:
     """Each pixel's hectares, as an array of the window's shape. Windows agree where they meet."""
-    step = earth_of(grid).node_step
-    rows = np.arange(int(window.height)) + int(window.row_off)
-    columns = np.arange(int(window.width)) + int(window.col_off)
-    node_rows, row_weights = _nodes(rows, step, grid.height)
-    node_columns, column_weights = _nodes(columns, step, grid.width)
+    step = _node_step(grid)
+    top, left = int(window.row_off), int(window.col_off)
+    node_rows, row_weights = _nodes(top, int(window.height), step, grid.height)
+    node_columns, column_weights = _nodes(left, int(window.width), step, grid.width)
     at_nodes = hectares_at(grid, node_rows[:, None], node_columns[None, :])
     if not np.isfinite(at_nodes).all():  # The corners of a world map lie off the Earth.
-        return np.nan_to_num(hectares_at(grid, rows[:, None], columns[None, :]))
-    return row_weights @ at_nodes @ column_weights.T
+        rows, columns = np.indices((int(window.height), int(window.width)), sparse=True)
+        return np.nan_to_num(hectares_at(grid, rows + top, columns + left))
+    return row_weights @ (at_nodes @ column_weights.T)
 
 
-def hectares_at(grid: Grid, rows: NDArray[np.integer], columns: NDArray[np.integer]) -> Floats:
+def grid_hectares(grid: Grid) -> float:
+    coarse = grid.resized(min(grid.width, 64), min(grid.height, 64))
+    return float(pixel_hectares(coarse, coarse.window).sum())
+
+
+def hectares_at(grid: Grid, rows: Indices, columns: Indices) -> Floats:
     """The hectares of single pixels, from the two chords that cross each on the ellipsoid."""
     rows, columns = np.broadcast_arrays(rows, columns)
     left, right, top, bottom = _geocentric(
@@ -65,20 +77,51 @@ def hectares_at(grid: Grid, rows: NDArray[np.integer], columns: NDArray[np.integ
     return np.linalg.norm(np.cross(right - left, bottom - top), axis=-1) / SQUARE_METRES_PER_HECTARE
 
 
-def _nodes(pixels: NDArray[np.integer], step: int, size: int) -> tuple[NDArray[np.integer], Floats]:
+@functools.lru_cache(maxsize=16)
+def _node_step(grid: Grid) -> int:
+    return max(1, int(NODE_SPACING_METRES / max(grid.ground_pixel_size())))
+
+
+@functools.lru_cache(maxsize=64)
+def _nodes(start: int, count: int, step: int, size: int) -> tuple[Indices, Floats]:
     """The nodes around a run of pixels, and each pixel's linear weights on them."""
-    nodes = np.arange(pixels[0] // step * step, pixels[-1] + step, step)
-    nodes = np.unique(np.minimum(nodes, max(size - 1, pixels[-1])))
+    pixels = np.arange(start, start + count)
+    nodes = np.arange(start // step * step, pixels[-1] + step, step)
+    nodes = np.minimum(nodes, max(size - 1, pixels[-1]))
     return nodes, np.column_stack([np.interp(pixels, nodes, unit) for unit in np.eye(len(nodes))])
 
 
+@functools.lru_cache(maxsize=16)
+def _ellipsoid(crs: CRS) -> tuple[CRS, float, float]:
+    """Degrees with no datum, and so with no shift; the radius; and the inverse flattening."""
+    stated = re.findall(r'(?:SPHEROID|ELLIPSOID)\["[^"]*",([^,]+),([^,\]]+)', crs.to_wkt())[0]
+    radius, inverse_flattening = map(float, stated)
+    if not inverse_flattening:  # Products on a sphere, such as MODIS, carry WGS 84 latitudes.
+        return CRS.from_proj4(f"+proj=longlat +R={radius}"), *WGS84
+    degrees = CRS.from_proj4(f"+proj=longlat +a={radius} +rf={inverse_flattening}")
+    return degrees, radius, inverse_flattening
+
+
 def _geocentric(grid: Grid, rows: Floats, columns: Floats) -> Floats:
-    earth = earth_of(grid)
-    longitude, latitude = np.radians(earth.to_degrees.transform(*grid.transform @ (columns, rows)))
+    degrees, radius, inverse_flattening = _ellipsoid(grid.crs)
+    squared_eccentricity = (2 - 1 / inverse_flattening) / inverse_flattening
+    points = _transformed(grid.crs, degrees, *grid.transform @ (columns.ravel(), rows.ravel()))
+    longitude, latitude = np.radians(points).reshape(2, *rows.shape)
     with np.errstate(invalid="ignore"):
-        normal = earth.geod.a / np.sqrt(1 - earth.geod.es * np.sin(latitude) ** 2)
+        normal = radius / np.sqrt(1 - squared_eccentricity * np.sin(latitude) ** 2)
         from_axis = normal * np.cos(latitude)
-        above_equator = normal * (1 - earth.geod.es) * np.sin(latitude)
+        above_equator = normal * (1 - squared_eccentricity) * np.sin(latitude)
         return np.stack(
             [from_axis * np.cos(longitude), from_axis * np.sin(longitude), above_equator], axis=-1
         )
+
+
+def _transformed(source: CRS, target: CRS, x: Floats, y: Floats) -> Floats:
+    """Not finite for points off the Earth, one of which makes GDAL give up on them all."""
+    try:
+        return np.array(warp.transform(source, target, x, y))
+    except Exception:  # GDAL's error classes are private to rasterio
+        if len(x) == 1:
+            return np.full((2, 1), np.nan)
+    halves = zip(np.array_split(x, 2), np.array_split(y, 2), strict=True)
+    return np.hstack([_transformed(source, target, *half) for half in halves])

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.measure.maps import Map
-from tidewood.rasters import OTHER, MapClass
+from tidewood.rasters import OTHER, OTHER_COLOUR, MapClass
 
-MOST_CLASSES = 1000
+BACKGROUND = MapClass(OTHER, "other", OTHER_COLOUR)
 
 
 def find_class(label: object, classes: Sequence[MapClass], any_number: bool = False) -> int:
@@ -16,80 +17,67 @@ def find_class(label: object, classes: Sequence[MapClass], any_number: bool = Fa
         if _key(entry.name) == _key(label):
             return entry.value
     with suppress(ValueError):
-        number = float(str(label).replace(",", "."))
+        number = float(_key(label).removeprefix("class ").replace(",", "."))
         if number.is_integer() and (any_number or number in [entry.value for entry in classes]):
             return int(number)
     raise TidewoodError(
         "The map has no class “{label}”; use one of: {classes}.",
         label=label,
-        classes=", ".join(f"{entry.value} ({entry.name})" for entry in classes),
+        classes=_listed(classes),
     )
 
 
-def choose_classes(
-    labels: Sequence[str], classes: Sequence[MapClass], any_number: bool = False
-) -> list[MapClass]:
+def choose_classes(labels: Sequence[str], source: Map, found: Iterable[int]) -> list[MapClass]:
     """The classes of interest: those that `labels` name, or else all but the background."""
-    values = {find_class(label, classes, any_number) for label in labels}
-    return [
-        entry for entry in classes if (entry.value in values if labels else entry.value != OTHER)
-    ]
+    classes = source.classes(found)
+    if not labels:
+        return foreground(classes)
+    values = {find_class(label, classes, any_number=not source.legend) for label in labels}
+    return [source.describe(value) for value in sorted(values)]
+
+
+def foreground(classes: Iterable[MapClass]) -> list[MapClass]:
+    return [c for c in classes if c.value != OTHER and _key(c.name) != BACKGROUND.name]
 
 
 def joint_name(classes: Sequence[MapClass]) -> str:
     if 0 < len(classes) <= 3:
         return " and ".join(entry.name for entry in classes)
-    return f"{len(classes)} classes"
+    return f"{len(classes)} classes" if classes else "any class but 0"
 
 
-def check_class_count(count: int, name: str) -> None:
-    if count > MOST_CLASSES:
+def match_classes(maps: Sequence[Map]) -> list[Map]:
+    """The maps with one legend, in the first's values: by name, or by number where unnamed."""
+    named = [each for each in maps if each.legend]
+    if not named:
+        return list(maps)
+    shared = set.intersection(*({_key(c.name) for c in each.legend.values()} for each in named))
+    first = foreground(named[0].legend.values())
+    kept = {_key(entry.name): entry for entry in first if _key(entry.name) in shared}
+    if not kept:
         raise TidewoodError(
-            "{name} has more than {limit} different values, so it is not a class map; "
-            "choose a classified raster.",
-            name=name,
-            limit=MOST_CLASSES,
+            "The maps have no class name in common ({classes}); compare maps of the same thing, or "
+            "give their classes the same names.",
+            classes="; ".join(f"{each.name}: {_listed(each.legend.values())}" for each in named),
         )
+    for each in named:
+        if lone := [c for c in foreground(each.legend.values()) if _key(c.name) not in kept]:
+            feedback.warn(
+                "Not every map has these classes of {name}, so they count as other: {classes}.",
+                name=each.name,
+                classes=_listed(lone),
+            )
+    legend = {entry.value: entry for entry in (BACKGROUND, *kept.values())}
+
+    def recoding(source: Map) -> dict[int, int]:
+        entries = (source.legend or legend).values()
+        return {entry.value: kept.get(_key(entry.name), BACKGROUND).value for entry in entries}
+
+    return [each.recoded(recoding(each), legend) for each in maps]
 
 
-def match_classes(base: Map, other: Map) -> Map:
-    """`other` in `base`'s values, with the classes of both: by name, or by number if unnamed."""
-    if not (base.legend and other.legend):
-        return other.recoded({}, [*other.legend.values(), *base.legend.values()], False)
-    by_name = {_key(entry.name): entry.value for entry in base.legend.values()}
-    if not any(by_name.get(_key(entry.name), OTHER) != OTHER for entry in other.legend.values()):
-        raise TidewoodError(
-            "{first} ({first_classes}) and {second} ({second_classes}) share no class name; "
-            "compare maps of the same thing, or give their classes the same names.",
-            first=base.name,
-            first_classes=", ".join(entry.name for entry in base.legend.values()),
-            second=other.name,
-            second_classes=", ".join(entry.name for entry in other.legend.values()),
-        )
-    legend, recoding = dict(base.legend), {}
-    for entry in other.legend.values():
-        spare = OTHER if entry.value == OTHER else max(legend) + 1
-        recoding[entry.value] = value = by_name.setdefault(_key(entry.name), spare)
-        legend.setdefault(value, MapClass(value, entry.name, entry.colour))
-    unchanged = all(old == new for old, new in recoding.items())
-    # Naming 95 "mangrove" in a land-cover map says that its other values are not mangrove.
-    rest_is_other = bool(other.source.names) and other.source.names != base.source.names
-    return other.recoded(
-        {} if unchanged and not rest_is_other else recoding, legend.values(), rest_is_other
-    )
-
-
-def check_shared_values(first: Map, second: Map, pairs: Iterable[tuple[int, int]]) -> None:
-    """A 0/1 mask against a 0/255 one would otherwise disagree everywhere."""
-    pairs = list(pairs)
-    in_first, in_second = ({pair[side] for pair in pairs} - {OTHER} for side in (0, 1))
-    if in_first and in_second and not in_first & in_second:
-        raise TidewoodError(
-            "{first} and {second} have no class number in common; name the classes of both, "
-            "as in 1=mangrove and 255=mangrove.",
-            first=first.name,
-            second=second.name,
-        )
+def _listed(classes: Iterable[MapClass]) -> str:
+    return ", ".join(f"{entry.value} ({entry.name})" for entry in classes)
 
 
 def _key(name: object) -> str:

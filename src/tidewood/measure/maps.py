@@ -52,12 +52,15 @@ class Map:
         self.name = display_name(source.path)
         crs = parse_crs(source.crs) if source.crs else stated_crs(dataset)
         self.grid = Grid.checked(source.path, crs, dataset.transform, *dataset.shape[::-1])
+        self.files = [*dataset.files]
         self.provenance = rasters.read_provenance(dataset)
         self._dataset, self._stack = dataset, stack
         self._offset = (0, 0)
         self._recoding: dict[int, int] = {}
-        self._unlisted_is_other = False
         self._bands = self._choose_bands()
+        # A value that the user names is a class, even if the file calls it nodata.
+        tagged = {dataset.nodatavals[self._bands[0] - 1]} - source.names.keys()
+        self.nodata = {value for value in (*tagged, source.nodata) if value is not None}
         self._scale = dataset.scales[self._bands[0] - 1]
         if source.probability_scale:
             self._scale = 1 / source.probability_scale
@@ -76,7 +79,8 @@ class Map:
         if value in self._palette:
             colour = "#" + bytes(self._palette[value][:3]).hex()
         else:
-            colour = rasters.legend([""] * (value % len(rasters.CLASS_COLOURS) + 1))[-1].colour
+            colours = rasters.CLASS_COLOURS
+            colour = colours[(value - 1) % len(colours)] if value else rasters.OTHER_COLOUR
         return MapClass(value, f"class {value}", colour)
 
     def classes(self, found: Iterable[int]) -> list[MapClass]:
@@ -92,10 +96,7 @@ class Map:
             with np.errstate(invalid="ignore"):
                 values = stored[0].astype(np.int32)
         if self._recoding:
-            recoded = np.full_like(values, OTHER) if self._unlisted_is_other else values.copy()
-            for old, new in self._recoding.items():
-                recoded[values == old] = new
-            values = recoded
+            values = self._recoded(values, observed)
         values[~observed] = UNOBSERVED
         return values
 
@@ -129,6 +130,7 @@ class Map:
             WarpedVRT(
                 self._dataset,
                 src_crs=self.grid.crs,
+                src_nodata=None,
                 crs=grid.crs,
                 transform=grid.transform,
                 width=grid.width,
@@ -140,13 +142,27 @@ class Map:
         )
         return moved
 
-    def recoded(
-        self, recoding: Mapping[int, int], legend: Iterable[MapClass], unlisted_is_other: bool
-    ) -> "Map":
+    def recoded(self, recoding: Mapping[int, int], legend: Mapping[int, MapClass]) -> "Map":
         changed = copy.copy(self)
-        changed._recoding, changed._unlisted_is_other = dict(recoding), unlisted_is_other
-        changed.legend = {entry.value: entry for entry in legend}
+        changed.legend = dict(legend)
+        holds_only_its_legend = self.legend and not self.source.names
+        if not holds_only_its_legend or any(old != new for old, new in recoding.items()):
+            changed._recoding = dict(recoding)
         return changed
+
+    def _recoded(self, values: Values, observed: NDArray[np.bool_]) -> Values:
+        """Naming only 95 "mangrove" in a land-cover map says that all the rest is "other"."""
+        recoded = np.full_like(values, UNOBSERVED if OTHER in self._recoding else OTHER)
+        for old, new in self._recoding.items():
+            recoded[values == old] = new
+        if (strays := values[observed & (recoded == UNOBSERVED)]).size:
+            raise TidewoodError(
+                "{name} holds the value {value}, which has no class; name the classes to compare, "
+                "as in 1=mangrove, or make that value nodata.",
+                name=self.name,
+                value=int(strays[0]),
+            )
+        return recoded
 
     def _offset_of(self, grid: Grid) -> tuple[int, int] | None:
         """Where `grid` starts in this map, if its pixels are this map's own."""
@@ -182,7 +198,7 @@ class Map:
             observed = np.ones(stored.shape[1:], bool)
             if MaskFlags.per_dataset in dataset.mask_flag_enums[band - 1]:
                 observed = dataset.read_masks(band, window=window) > 0
-        for nodata in {dataset.nodatavals[band - 1], self.source.nodata} - {None}:
+        for nodata in self.nodata:
             # As an integer, the comparison does not turn every pixel into a float first.
             exact = int(nodata) if stored.dtype.kind != "f" and nodata % 1 == 0 else nodata
             with np.errstate(over="ignore"):

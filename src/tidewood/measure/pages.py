@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tidewood import __version__
+from tidewood import __version__, feedback
 from tidewood.measure.tables import Table, plain_cell
 
 if TYPE_CHECKING:
@@ -82,6 +82,19 @@ class Picture:
 
 
 Block = Heading | Paragraph | Bullets | Code | Facts | KeyFigures | Bars | Picture | Table
+
+
+@contextmanager
+def cautions() -> Iterator[list[Paragraph]]:
+    """Collects the warnings given inside, because a page's reader does not see the log."""
+    heard: list[Paragraph] = []
+
+    def listen(event: feedback.Event) -> None:
+        if event["event"] == "warning" and Paragraph(event["message"], warning=True) not in heard:
+            heard.append(Paragraph(event["message"], warning=True))
+
+    with feedback.listening(listen):
+        yield heard
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def degree_bounds(grid: Grid) -> tuple[float, float, float, float]:
     return (*points.min(axis=1), *points.max(axis=1))
 
 
-def footprint(of: Grid, on: Grid) -> shapely.Geometry:
+def covered_part(of: Grid, on: Grid) -> shapely.Geometry:
     """The part of grid `on`, in its pixels, that the other grid covers."""
     outline = _moved(shapely.box(0, 0, of.width, of.height), of.transform)
     # Cut up, the long sides of a world map are not mistaken for a step across 180 degrees.

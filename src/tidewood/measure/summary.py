@@ -6,25 +6,29 @@ from pathlib import Path
 from typing import Any
 
 from tidewood import feedback
-from tidewood.errors import TidewoodError
 from tidewood.imagery.files import display_name
 from tidewood.measure import pages
 from tidewood.measure.classes import choose_classes, joint_name
+from tidewood.measure.layout import (
+    NOT_OBSERVED_CLASS,
+    PERCENT,
+    KeyFigure,
+    Record,
+    amount,
+    page_table,
+    zone_bars,
+)
 from tidewood.measure.maps import UNOBSERVED, Map, MapSource, open_map
 from tidewood.measure.scores import ratio
 from tidewood.measure.tables import Table, check_table_name, write_table
-from tidewood.measure.zones import Hectares, Tally, Zones, tally_map
+from tidewood.measure.tally import Hectares, Tally, observed_hectares, tally_map
+from tidewood.measure.zones import Zones
 from tidewood.outputs import staged_outputs
 from tidewood.rasters import MapClass
-
-NOT_OBSERVED_PART = ("not observed", "#9aa0a6")
-MOST_BARS = 30
-HECTARES = ",.2f"
 
 
 @dataclass(frozen=True)
 class AreaSummary:
-    name: str
     expected: bool
     classes: list[MapClass]
     chosen: list[MapClass]
@@ -33,13 +37,12 @@ class AreaSummary:
     @classmethod
     def of(cls, source: Map, zones: Zones | None, wanted: Sequence[str] = ()) -> "AreaSummary":
         tally = tally_map(source, zones)
-        classes = source.classes(tally.total)
-        chosen = choose_classes(wanted, classes, any_number=not source.legend)
-        return cls(source.name, source.is_probability, classes, chosen, tally)
+        chosen = choose_classes(wanted, source, tally.total)
+        return cls(source.is_probability, source.classes(tally.total), chosen, tally)
 
     def hectares(self, sums: Hectares | None = None) -> float:
         sums = self.tally.total if sums is None else sums
-        return sum(sums.get(entry.value, 0.0) for entry in self.chosen)
+        return sum((sums.get(entry.value, 0.0) for entry in self.chosen), 0.0)
 
     @property
     def unobserved(self) -> float:
@@ -49,7 +52,7 @@ class AreaSummary:
     def observed(self) -> float:
         return observed_hectares(self.tally.total)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[Record]:
         return [
             {
                 **zone,
@@ -60,34 +63,24 @@ class AreaSummary:
                 "unobserved_hectares": sums.get(UNOBSERVED, 0.0),
             }
             for zone, sums in self.tally.by_zone
-            for entry in self.classes or [None]
+            for entry in [*self.classes] or [None]
         ]
 
-    def key_figures(self) -> list[tuple[str, str]]:
+    def key_figures(self) -> list[KeyFigure]:
         kind = "expected from probabilities" if self.expected else "as mapped"
         share = ratio(self.unobserved, self.unobserved + self.observed)
         return [
             (f"{amount(self.hectares())} ha", f"{joint_name(self.chosen)}, {kind}"),
-            (pages.shown(share, ".1%"), f"not observed ({amount(self.unobserved)} ha)"),
+            (pages.shown(share, PERCENT), f"not observed ({amount(self.unobserved)} ha)"),
         ]
 
     def blocks(self) -> list[pages.Block]:
-        legend = [*((entry.name, entry.colour) for entry in self.classes), NOT_OBSERVED_PART]
-        values = [*(entry.value for entry in self.classes), UNOBSERVED]
-        largest = sorted(self.tally.by_zone, key=lambda zone: -self.hectares(zone[1]))[:MOST_BARS]
-        bars = [(zone["zone"], [sums.get(v, 0.0) for v in values]) for zone, sums in largest]
-        if len(bars) == 1:  # One bar for each class reads better than one stack.
-            bars = [
-                (legend[row][0], [part * (row == index) for index, part in enumerate(bars[0][1])])
-                for row in range(len(legend))
-            ]
-        cut = len(self.tally.by_zone) > MOST_BARS
-        caption = f"The {MOST_BARS} zones with the most {joint_name(self.chosen)}." if cut else ""
+        parts = [*self.classes, NOT_OBSERVED_CLASS]
         return [
-            pages.Bars(bars, legend, "ha", caption),
+            zone_bars(self.tally, parts, self.hectares, joint_name(self.chosen)),
             page_table(self.records(), "Hectares by class"),
             pages.Paragraph(
-                "Hectares are measured on the ellipsoid. A share is of the zone's observed ground. "
+                "Hectares are measured on the ellipsoid. A share is of the observed ground. "
                 "Not observed means nodata, cloud, or ground beyond the map's edge."
             ),
         ]
@@ -101,51 +94,23 @@ def summarise_area(
     wanted: Sequence[str] = (),
     decimal_comma: bool = False,
 ) -> dict[str, Any]:
-    if table:
-        check_table_name(table)
+    check_table_name(table)
     inputs = [*(source.path for source in sources), zones and zones.source.path]
-    with staged_outputs(inputs) as staging:
+    with staged_outputs(inputs) as staging, pages.cautions() as cautions:
         table_path, html_path = table and staging.path(table), html and staging.path(html)
-        summaries = []
-        for number, source in enumerate(sources):
-            with (
-                feedback.stage(number / len(sources), (number + 1) / len(sources)),
-                open_map(source) as opened,
-            ):
-                summaries.append(AreaSummary.of(opened, zones, wanted))
-        if zones:
-            check_zones_observed(zones, sum(summary.observed for summary in summaries))
         names = distinct_names([source.path for source in sources])
+        summaries = list(zip(names, _summarise(sources, zones, wanted), strict=True))
         if table_path:
-            records = [
-                {"map": name, **record}
-                for name, summary in zip(names, summaries, strict=True)
-                for record in summary.records()
-            ]
+            records = [{"map": name, **row} for name, each in summaries for row in each.records()]
             write_table(table_path, Table.of(records), decimal_comma)
         if html_path:
-            blocks: list[pages.Block] = []
-            for name, summary in zip(names, summaries, strict=True):
-                blocks += [pages.Heading(name), pages.KeyFigures(summary.key_figures())]
-                blocks += summary.blocks()
+            blocks: list[pages.Block] = [*cautions]
+            for name, summary in summaries:
+                if summary.tally.by_zone:
+                    blocks += [pages.Heading(name), pages.KeyFigures(summary.key_figures())]
+                    blocks += summary.blocks()
             pages.write_page(html_path, "Area in hectares", blocks)
-    return {**_numbers(names, summaries), "outputs": {"table": table, "html": html}}
-
-
-def check_zones_observed(zones: Zones, observed: float) -> None:
-    if not observed:
-        raise TidewoodError(
-            "No zone of {path} lies on observed ground; check the layer and its CRS.",
-            path=zones.source,
-        )
-
-
-def observed_hectares(sums: Hectares) -> float:
-    return sum(hectares for value, hectares in sums.items() if value != UNOBSERVED)
-
-
-def amount(hectares: float) -> str:
-    return pages.shown(float(hectares))
+    return _numbers(summaries)
 
 
 def distinct_names(paths: Sequence[str]) -> list[str]:
@@ -154,24 +119,27 @@ def distinct_names(paths: Sequence[str]) -> list[str]:
     return names if len(set(names)) == len(names) else list(paths)
 
 
-def page_table(records: Sequence[dict[str, Any]], caption: str) -> Table:
-    """A table's records, with headings for readers and without the columns meant for joins."""
-    readable = [
-        {
-            key.replace("_", " ").capitalize(): cell
-            for key, cell in record.items()
-            if not key.endswith(("value", "zone_number"))
-        }
-        for record in records
-    ]
-    columns = readable[0] if readable else {}
-    formats = {column: HECTARES for column in columns if "hectares" in column.lower()}
-    return Table.of(readable, caption, {**formats, "Share": ".1%"})
+def _summarise(
+    sources: Sequence[MapSource], zones: Zones | None, wanted: Sequence[str]
+) -> list[AreaSummary]:
+    """With several maps, each gets only the zones that it reaches."""
+    summaries = []
+    for number, source in enumerate(sources):
+        share = (number / len(sources), (number + 1) / len(sources))
+        with feedback.stage(*share), open_map(source) as opened:
+            own = zones.reaching(opened.grid) if zones and len(sources) > 1 else zones
+            summaries.append(AreaSummary.of(opened, own, wanted))
+    if zones:
+        zones.check_observed(sum(summary.observed for summary in summaries))
+        listed = {zone["zone_number"] for each in summaries for zone, _ in each.tally.by_zone}
+        if missed := [name for n, name in enumerate(zones.names, 1) if n not in listed]:
+            feedback.warn("No map reaches these zones: {names}.", names=", ".join(missed))
+    return summaries
 
 
-def _numbers(names: Sequence[str], summaries: Sequence[AreaSummary]) -> dict[str, Any]:
+def _numbers(summaries: Sequence[tuple[str, AreaSummary]]) -> dict[str, Any]:
     lines, by_class = [], dict[str, float]()
-    for name, summary in zip(names, summaries, strict=True):
+    for name, summary in summaries:
         lines.append(f"{name}, expected from probabilities:" if summary.expected else f"{name}:")
         for entry in summary.classes:
             hectares = summary.tally.total.get(entry.value, 0.0)
@@ -180,8 +148,8 @@ def _numbers(names: Sequence[str], summaries: Sequence[AreaSummary]) -> dict[str
         lines.append(f"  not observed: {amount(summary.unobserved)} ha")
     return {
         "summary": "\n".join(lines),
-        "hectares": sum(summary.hectares() for summary in summaries),
+        "hectares": sum(summary.hectares() for _, summary in summaries),
         "class_hectares": by_class,
-        "observed_hectares": sum(summary.observed for summary in summaries),
-        "unobserved_hectares": sum(summary.unobserved for summary in summaries),
+        "observed_hectares": sum(summary.observed for _, summary in summaries),
+        "unobserved_hectares": sum(summary.unobserved for _, summary in summaries),
     }

@@ -39,9 +39,9 @@ class Table:
         return cls(columns, rows, caption, formats or {})
 
 
-def check_table_name(path: str | Path) -> None:
+def check_table_name(path: str | Path | None) -> None:
     """Call this before long work, so that a wrong name does not waste it."""
-    if Path(path).suffix.lower() not in (".csv", ".xlsx"):
+    if path and Path(path).suffix.lower() not in (".csv", ".xlsx"):
         raise TidewoodError(
             "Tables are written as CSV or Excel files; give {name} the extension .csv or .xlsx.",
             name=Path(path).name,

@@ -1,0 +1,155 @@
+"""Gain and loss pixel by pixel. Ground that either date did not observe is never change."""
+
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+from tidewood import feedback, rasters
+from tidewood.errors import TidewoodError
+from tidewood.measure.area import grid_hectares
+from tidewood.measure.classes import BACKGROUND, choose_classes
+from tidewood.measure.maps import UNOBSERVED, Map, MapSource, open_map
+from tidewood.measure.pairs import MOST_PAIRS, Pairs, aligned, check_comparable, pack, unpack
+from tidewood.measure.tally import Tally, observed_hectares, runs_of, tally_values
+from tidewood.measure.zones import Zones
+from tidewood.rasters import NOT_OBSERVED, OTHER, MapClass
+
+STABLE = MapClass(1, "stable", "#009e73")
+GAIN = MapClass(2, "gain", "#56b4e9")
+LOSS = MapClass(3, "loss", "#d55e00")
+UNCERTAIN = MapClass(4, "uncertain", "#f0e442")
+SWAPPED = MapClass(5, "changed class", "#cc79a7")
+UNSURE_BIT = 1 << 62
+
+
+@dataclass(frozen=True)
+class ChangeSettings:
+    wanted: Sequence[str] = ()
+    earlier_probability: str | None = None
+    later_probability: str | None = None
+    sure: float = 0.7
+
+
+class Comparison:
+    """Two maps on the grid that they share."""
+
+    def __init__(
+        self, earlier: Map, later: Map, settings: ChangeSettings, stack: ExitStack
+    ) -> None:
+        self.settings = settings
+        self.later, self.earlier = aligned([later, earlier])
+        self.grid = self.later.grid
+        given = [(earlier, settings.earlier_probability), (later, settings.later_probability)]
+        found = [each for pair in given if (each := _probabilities(*pair, stack))]
+        if len(found) == 1 and any(path for _, path in given):
+            raise TidewoodError("Only one date has probabilities; give them for both or neither.")
+        self.probabilities = [each.on(self.grid) for each in found] if len(found) == 2 else []
+        self.files = [file for each in (earlier, later, *found) for file in each.files]
+        chosen = [entry.value for entry in choose_classes(settings.wanted, self.later, ())]
+        self._wanted = chosen if settings.wanted or self.later.legend else None
+        self.kinds = [BACKGROUND, STABLE, GAIN, LOSS]
+        self.kinds += [UNCERTAIN] if self.probabilities else []
+        self.kinds += [] if len(chosen) == 1 else [SWAPPED]
+        _warn_of_differences(earlier, later, grid_hectares(self.grid))
+
+    def read(self, window: Window) -> Pairs:
+        earlier, later = self.earlier.read(window), self.later.read(window)
+        pairs = pack(earlier, later)
+        if self.probabilities and (unsure := (earlier != later) & (pairs != UNOBSERVED)).any():
+            for each in self.probabilities:
+                layers, observed = each.read_probabilities(window)
+                unsure &= observed & (layers.max(axis=0) < self.settings.sure)
+            pairs[unsure] |= UNSURE_BIT
+        return pairs
+
+    def is_wanted(self, values: Pairs) -> NDArray[np.bool_]:
+        return values != OTHER if self._wanted is None else np.isin(values, self._wanted)
+
+    def kinds_of(self, pairs: Pairs) -> NDArray[np.uint8]:
+        runs, starts = runs_of(pairs)
+        earlier, later = unpack(runs)
+        was, is_now = self.is_wanted(earlier), self.is_wanted(later)
+        cases = {
+            NOT_OBSERVED: runs == UNOBSERVED,
+            OTHER: ~was & ~is_now,
+            STABLE.value: earlier == later,
+            UNCERTAIN.value: runs & UNSURE_BIT != 0,
+            GAIN.value: ~was,
+            LOSS.value: ~is_now,
+        }
+        kinds = np.select(list(cases.values()), list(cases), SWAPPED.value).astype(np.uint8)
+        return np.repeat(kinds, np.diff(starts, append=pairs.size)).reshape(pairs.shape)
+
+    def measure(self, zones: Zones | None, raster: Path | None) -> Tally:
+        """Hectares by pair. The change map, written to `raster`, is whole whatever the zones."""
+        names = f"{self.earlier.name} or {self.later.name}"
+        with ExitStack() as stack, feedback.stage(0, 0.5 if zones else 1):
+            dataset = raster and stack.enter_context(
+                rasters.class_raster(raster, self.grid, self.kinds, self._provenance())
+            )
+
+            def read_and_write(window: Window) -> Pairs:
+                pairs = self.read(window)
+                if dataset:
+                    dataset.write(self.kinds_of(pairs), 1, window=window)
+                return pairs
+
+            tally = tally_values(self.grid, read_and_write, names, None, MOST_PAIRS)
+        check_comparable(self.earlier, self.later, tally.total)
+        if zones:
+            with feedback.stage(0.5, 1):
+                tally = tally_values(self.grid, self.read, names, zones, MOST_PAIRS)
+            zones.check_observed(observed_hectares(tally.total))
+        return tally
+
+    def _provenance(self) -> dict[str, object]:
+        dates = {"earlier": self.earlier, "later": self.later}
+        records = {
+            role: {"path": each.source.path, **each.provenance} for role, each in dates.items()
+        }
+        return {"settings": vars(self.settings), **records}
+
+
+def _probabilities(source: Map, path: str | None, stack: ExitStack) -> Map | None:
+    if not path:
+        return source if source.is_probability else None
+    opened = stack.enter_context(open_map(MapSource(path, crs=source.source.crs)))
+    if not opened.is_probability:
+        raise TidewoodError(
+            "{path} does not hold probabilities from 0 to 1; choose the probability raster that "
+            "was made with the map.",
+            path=path,
+        )
+    made_from = [each.provenance.get("inputs") for each in (source, opened)]
+    if all(made_from) and made_from[0] != made_from[1]:
+        raise TidewoodError(
+            "{path} and {name} were made from different imagery; choose the probability raster "
+            "that was made with the map.",
+            path=path,
+            name=source.name,
+        )
+    return opened
+
+
+def _warn_of_differences(earlier: Map, later: Map, shared_hectares: float) -> None:
+    for each in (earlier, later):
+        if (beyond := grid_hectares(each.grid) - shared_hectares) > 0.005 * shared_hectares:
+            feedback.warn(
+                "{name} reaches {hectares:,.1f} ha beyond the other map, and that ground is not "
+                "compared.",
+                name=each.name,
+                hectares=beyond,
+            )
+    models = {each.provenance.get("model", {}).get("sha256") for each in (earlier, later)}
+    sizes = [max(each.grid.ground_pixel_size()) for each in (earlier, later)]
+    if len(models) > 1 or not math.isclose(*sizes, rel_tol=0.1):
+        feedback.warn(
+            "The two maps differ in model or pixel size, which shows as change too; map both "
+            "dates in the same way if you can."
+        )

@@ -1,0 +1,57 @@
+"""What to call each map of a series, and where it falls in time."""
+
+import datetime
+import re
+from collections.abc import Sequence
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+from tidewood.imagery.files import display_name
+from tidewood.measure.maps import Map
+from tidewood.measure.summary import distinct_names
+
+_DATE = re.compile(
+    r"(?<!\d)(19[7-9]\d|20\d\d)(?:[-_]?(0[1-9]|1[0-2])(?:[-_]?(0[1-9]|[12]\d|3[01]))?)?(?!\d)"
+)
+
+
+def date_labels(maps: Sequence[Map], given: str | None = None) -> list[str]:
+    """The user's labels, or else the dates in the names of the maps or of their imagery."""
+    if given:
+        labels = [label.strip() for label in re.split("[,;]", given) if label.strip()]
+        if len(labels) != len(maps):
+            raise TidewoodError(
+                "There are {maps} maps and {dates} dates; give one date for each map, as in "
+                "2021,2025.",
+                maps=len(maps),
+                dates=len(labels),
+            )
+    else:
+        labels = [_date_of(each) for each in maps]
+        if not all(labels) or len(set(labels)) < len(labels):
+            labels = distinct_names([each.source.path for each in maps])
+    if (times := years(labels)) and times != sorted(times):
+        feedback.warn(
+            "The dates ({dates}) are not in order, so gain and loss may be swapped; give the "
+            "oldest map first.",
+            dates=", ".join(labels),
+        )
+    return labels
+
+
+def years(labels: Sequence[str]) -> list[float] | None:
+    """Each label as a year with decimals, if all are dates."""
+    times = []
+    for label in labels:
+        if not (date := _DATE.fullmatch(label)):
+            return None
+        year, month, day = (int(part or 1) for part in date.groups())
+        days_before = datetime.date(year, month, 1).timetuple().tm_yday + day - 2
+        times.append(year + days_before / 366)
+    return times
+
+
+def _date_of(source: Map) -> str:
+    images = [display_name(entry["path"]) for entry in source.provenance.get("inputs", [])]
+    dates = filter(None, map(_DATE.search, [*images[:1], source.name]))
+    return next(("-".join(filter(None, date.groups())) for date in dates), "")

@@ -1,0 +1,186 @@
+"""Labelled points on a map, and whether they are a probability sample of it."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyproj
+import shapely
+from rasterio.windows import Window
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+from tidewood.grid import Grid
+from tidewood.measure.area import Floats, earth_of
+from tidewood.measure.estimates import Marks, StratifiedSample
+from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map, Values
+from tidewood.measure.reference import Reference, class_values, no_class_column
+from tidewood.measure.sample_layer import LATITUDE, LONGITUDE, NUMBER, STRATUM, STRATUM_HECTARES
+from tidewood.measure.tally import Hectares, observed_hectares
+from tidewood.sheets import Sheet, heading_key
+
+if TYPE_CHECKING:
+    from geopandas import GeoSeries
+
+# People skip the points that are hard to call, which is where the map's errors are.
+MOST_SKIPPED = 0.05
+SAME_GROUND = 0.005
+DESIGN_FIELDS = (NUMBER, STRATUM, STRATUM_HECTARES)
+
+
+@dataclass(frozen=True)
+class LabelledPoints:
+    mapped: Values
+    reference: Values
+    sample: StratifiedSample | None
+
+
+def read_points(
+    sheet: Sheet, reference: Reference, source: Map, hectares: Hectares
+) -> LabelledPoints:
+    """`hectares` are the map's, by class."""
+    if not (column := reference.class_column(sheet)):
+        raise no_class_column(sheet)
+    labels = class_values(sheet, column, source, list(hectares))
+    if (labels == UNOBSERVED).all():
+        raise TidewoodError(
+            "No point of {path} has a class in the field {column}; label the points and save the "
+            "layer.",
+            path=sheet.name,
+            column=column,
+        )
+    drawn_at = _coordinates(sheet)
+    geometry = drawn_at if sheet.geometry is None else sheet.geometry
+    if geometry is None:
+        raise TidewoodError(
+            "{path} has no positions; give a point layer, or columns named longitude and latitude.",
+            path=sheet.name,
+        )
+    pixels = _pixels(geometry, source.grid)
+    mapped = _values_at(source, pixels)
+    if (off_map := (labels != UNOBSERVED) & (mapped == UNOBSERVED)).any():
+        feedback.warn(
+            "Labelled points on ground that the map did not observe are left out: {count}.",
+            count=int(off_map.sum()),
+        )
+    usable = (labels != UNOBSERVED) & ~off_map
+    if not usable.any():
+        raise TidewoodError(
+            "No labelled point of {path} lies on observed ground; check the layer and its CRS.",
+            path=sheet.name,
+        )
+    sample = None
+    if drawn_at is not None and _has_design(sheet):
+        moved = ~(np.abs(pixels - _pixels(drawn_at, source.grid)).max(axis=0) <= 0.5)
+        usable, sample = _as_drawn(sheet, usable, moved, mapped, source, hectares)
+    elif reference.random_sample:
+        sample = _stratified(mapped[usable], hectares, source)
+    else:
+        feedback.warn(
+            "The points are not known to be a random sample, so they give no interval and their "
+            "accuracy is theirs alone; use Draw validation sample, or set --random-sample."
+        )
+    return LabelledPoints(mapped[usable], labels[usable], sample)
+
+
+def _has_design(sheet: Sheet) -> bool:
+    return all(sheet.find([heading_key(name)]) for name in DESIGN_FIELDS)
+
+
+def _as_drawn(
+    sheet: Sheet, usable: Marks, moved: Marks, mapped: Values, source: Map, hectares: Hectares
+) -> tuple[Marks, StratifiedSample | None]:
+    """The points that are still as they were drawn, and the sample that they make."""
+    numbers, strata, areas = design = np.stack(
+        [sheet.numbers(sheet.column(name)) for name in DESIGN_FIELDS]
+    )
+    drawn = np.isfinite(design).all(axis=0)
+    candidates = np.flatnonzero(usable & drawn & ~moved)
+    kept = np.zeros(len(usable), bool)
+    kept[candidates[np.unique(numbers[candidates], return_index=True)[1]]] = True
+    frame = dict(zip(strata[drawn].astype(int).tolist(), areas[drawn].tolist(), strict=True))
+    observed = observed_hectares(hectares)
+    if not math.isclose(sum(frame.values()), observed, rel_tol=SAME_GROUND):
+        feedback.warn(
+            "The sample stands for {drawn:,.1f} ha but the map observes {observed:,.1f} ha, so "
+            "there is no interval; draw a sample from this map.",
+            drawn=sum(frame.values()),
+            observed=observed,
+        )
+        return usable, None
+    # The points are in random order, so stopping early skips none.
+    reached = int(numbers[usable & drawn].max(initial=1))
+    if (skipped := reached - int(kept.sum())) > MOST_SKIPPED * reached:
+        feedback.warn(
+            "{skipped} of points 1 to {reached} are unlabelled, moved or deleted, too many for an "
+            "interval; label the points in order, where they were drawn.",
+            skipped=skipped,
+            reached=reached,
+        )
+        return usable, None
+    if left_out := max(skipped, int((~kept & ~(numbers > reached)).sum())):
+        feedback.warn(
+            "Points that are unlabelled, moved, added or deleted are left out: {count}.",
+            count=left_out,
+        )
+    if (strata[kept] == mapped[kept]).all():
+        return kept, _stratified(mapped[kept], hectares, source)
+    feedback.warn(
+        "The sample was drawn from another map of this ground; its hectares are those of the date "
+        "that its labels describe."
+    )
+    return kept, _stratified(strata[kept].astype(np.int32), frame, source)
+
+
+def _stratified(strata: Values, hectares: Hectares, source: Map) -> StratifiedSample | None:
+    values = np.array(sorted(hectares.keys() - {UNOBSERVED}))
+    sample = StratifiedSample(values.searchsorted(strata), np.array([hectares[v] for v in values]))
+    pixel_hectares = math.prod(source.grid.ground_pixel_size()) / 1e4
+    # One point gives no variance, unless the stratum is that one pixel.
+    needed = np.where(sample.hectares < 1.5 * pixel_hectares, 1, 2)
+    if (thin := values[sample.sizes < needed]).size:
+        feedback.warn(
+            "Fewer than two labelled points fall in {classes}, so there is no interval; label "
+            "more points.",
+            classes=", ".join(source.describe(value).name for value in thin.tolist()),
+        )
+        return None
+    return sample
+
+
+def _coordinates(sheet: Sheet) -> "GeoSeries | None":
+    from geopandas import GeoSeries
+
+    longitude = sheet.find([LONGITUDE, "lon", "long", "lng", "longitud"])
+    latitude = sheet.find([LATITUDE, "lat", "latitud"])
+    is_needed = sheet.geometry is None or _has_design(sheet)
+    if not (longitude and latitude and is_needed):
+        return None
+    return GeoSeries.from_xy(sheet.numbers(longitude), sheet.numbers(latitude), crs=4326)
+
+
+def _pixels(points: "GeoSeries", grid: Grid) -> Floats:
+    """Columns and rows; not finite for a point with no position."""
+    earth = earth_of(grid)
+    # A layer of multipoints, as a Shapefile or a GPS may give, has one point in each.
+    west, south, *_ = shapely.bounds(points.to_numpy()).T
+    to_earth = pyproj.Transformer.from_crs(points.crs, earth.geographic, always_xy=True)
+    longitude, latitude = to_earth.transform(west, south)
+    middle, _ = earth.to_degrees.transform(*grid.transform @ (grid.width / 2, grid.height / 2))
+    with np.errstate(invalid="ignore"):
+        longitude = longitude - 360 * np.round((longitude - middle) / 360)
+        placed = earth.to_degrees.transform(longitude, latitude, direction="INVERSE")
+        return np.array(~grid.transform @ placed)
+
+
+def _values_at(source: Map, pixels: Floats) -> Values:
+    grid = source.grid
+    values = np.full(pixels.shape[1], UNOBSERVED, np.int32)
+    inside = np.flatnonzero(((pixels >= 0) & (pixels < [[grid.width], [grid.height]])).all(axis=0))
+    corners, (columns, rows) = divmod(pixels[:, inside].astype(int), WINDOW_SIZE)
+    for top, left in np.unique(corners[::-1], axis=1).T.tolist():
+        here = (corners[0] == left) & (corners[1] == top)
+        window = Window(left * WINDOW_SIZE, top * WINDOW_SIZE, WINDOW_SIZE, WINDOW_SIZE)
+        values[inside[here]] = source.read(window)[rows[here], columns[here]]
+    return values

@@ -1,0 +1,210 @@
+"""The monitoring report: one page with all that an analyst signs."""
+
+import datetime
+import os
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+from tidewood.imagery import ImageSource, open_scene
+from tidewood.measure import pages, reproduction
+from tidewood.measure.assess import assess
+from tidewood.measure.classes import joint_name
+from tidewood.measure.comparison import GAIN, LOSS, ChangeSettings, Comparison
+from tidewood.measure.dates import date_labels
+from tidewood.measure.layout import KeyFigure
+from tidewood.measure.maps import Map, MapSource, open_map
+from tidewood.measure.pictures import Backdrop, map_picture
+from tidewood.measure.reference import Reference
+from tidewood.measure.series import Series
+from tidewood.measure.summary import AreaSummary
+from tidewood.measure.transitions import Change
+from tidewood.measure.zones import Zones
+from tidewood.outputs import staged_outputs
+
+CARD_ENTRIES = (
+    *("name", "classes", "bands", "units", "trained_pixel_sizes", "valid_pixel_sizes"),
+    *("scores", "limits", "training", "credits"),
+)
+RESULTS = ("hectares", "unobserved_hectares", "estimated_hectares", "margin_hectares")
+
+
+@dataclass(frozen=True)
+class ReportJob:
+    maps: Sequence[MapSource]  # oldest first; the report is about the last
+    settings: ChangeSettings = field(default_factory=ChangeSettings)
+    image: str | None = None
+    zones: Zones | None = None
+    reference: Reference | None = None
+    change_sample: str | None = None
+    dates: str | None = None
+    title: str | None = None
+    # The flag and value of each argument of the command that asks for this job.
+    arguments: Sequence[tuple[str, str]] = ()
+
+
+def write_report(job: ReportJob, output: Path) -> dict[str, Any]:
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise TidewoodError(
+            "The report is a web page; give {name} the extension .html.", name=output.name
+        )
+    of_change = (
+        job.change_sample,
+        job.settings.earlier_probability,
+        job.settings.later_probability,
+    )
+    if len(job.maps) == 1 and any(of_change):
+        raise TidewoodError(
+            "Probabilities and a sample of change need two dates; add the earlier map."
+        )
+    with ExitStack() as stack:
+        cautions = stack.enter_context(pages.cautions())
+        report = _Report(job, stack)
+        path = stack.enter_context(staged_outputs(report.files)).path(output)
+        sections = [report.area, report.change, report.series, report.accuracy, report.origin]
+        blocks: list[pages.Block] = []
+        for number, section in enumerate(sections):
+            with feedback.stage(number / len(sections), (number + 1) / len(sections)):
+                blocks += section()
+        opening = [
+            pages.Paragraph(f"Written on {datetime.date.today():%Y-%m-%d}. {report.scope}"),
+            pages.KeyFigures(report.figures),
+        ]
+        pages.write_page(path, report.title, [*opening, *cautions, *blocks])
+    summary = "\n".join(f"{figure} {meaning}" for figure, meaning in report.figures)
+    return {"summary": summary, **report.numbers}
+
+
+class _Report:
+    """Each section gives its blocks, and adds to the key figures and the numbers."""
+
+    def __init__(self, job: ReportJob, stack: ExitStack) -> None:
+        self._job, self._stack = job, stack
+        self._maps = [stack.enter_context(open_map(source)) for source in job.maps]
+        self._map = self._maps[-1]
+        self._dates = date_labels(self._maps, job.dates)
+        self._backdrop = Backdrop(_imagery(job.image, self._map), job.zones)
+        self._comparison = None
+        self.files: list[str | Path] = [file for each in self._maps for file in each.files]
+        if len(self._maps) > 1:
+            self._comparison = Comparison(self._maps[0], self._map, job.settings, stack)
+            self.files += self._comparison.files
+        if self._backdrop.image:
+            with open_scene(self._backdrop.image, log=False) as scene:
+                self.files += scene.files
+        self.files += [file for each in self._maps[:-1] for file in _unchanged_inputs(each)]
+        self.files += [job.zones.source.path] if job.zones else []
+        self.files += job.reference.files if job.reference else []
+        self.files += Reference(job.change_sample).files if job.change_sample else []
+        self.title = job.title or f"Monitoring report, {self._dates[-1]}"
+        self.scope = f"Mapped hectares are those of {self._map.name}" + (
+            f" inside the zones of {job.zones.source.path.name}." if job.zones else "."
+        )
+        self.figures: list[KeyFigure] = []
+        self.numbers = dict.fromkeys((*RESULTS, "gain_hectares", "loss_hectares"))
+        self._ground = " on the whole map" if job.zones else ""
+
+    def area(self) -> list[pages.Block]:
+        zones = self._job.zones
+        with feedback.stage(0, 0.5):
+            summary = AreaSummary.of(self._map, zones, self._job.settings.wanted)
+        if zones:
+            zones.check_observed(summary.observed)
+        self.figures += summary.key_figures()
+        self.numbers |= {"hectares": summary.hectares(), "unobserved_hectares": summary.unobserved}
+        caption = f"Map of {joint_name(summary.chosen)}, {self._dates[-1]}."
+        with feedback.stage(0.5, 1):
+            picture = map_picture(self._map, summary.classes, self._backdrop, caption)
+        return [picture, pages.Heading("Area"), *summary.blocks()]
+
+    def change(self) -> list[pages.Block]:
+        if not self._comparison:
+            return []
+        raster = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), "change.tif")
+        with feedback.stage(0, 0.6):
+            pairs = self._comparison.measure(self._job.zones, raster)
+        change = Change(self._comparison, pairs, self._dates)
+        self.numbers |= {
+            name: change.numbers()[name] for name in ("gain_hectares", "loss_hectares")
+        }
+        period = f"from {change.since} to {change.until}"
+        figures, accuracy = change.key_figures(), []
+        with open_map(MapSource(str(raster))) as changes, feedback.stage(0.6, 1):
+            picture = map_picture(changes, change.kinds, self._backdrop, f"Change {period}.")
+            if self._job.change_sample:
+                checked = assess(
+                    changes, Reference(self._job.change_sample), [LOSS.name, GAIN.name]
+                )
+                figures = checked.area_figures(f" since {change.since}{self._ground}") or figures
+                accuracy = [pages.Heading("Accuracy of change"), *checked.blocks()]
+        self.figures[-1:-1] = figures
+        return [pages.Heading(f"Change {period}"), picture, *change.blocks(), *accuracy]
+
+    def series(self) -> list[pages.Block]:
+        if len(self._maps) < 3:
+            return []
+        series = Series.of(self._maps, self._dates, self._job.zones, self._job.settings.wanted)
+        return [pages.Heading("Area by date"), *series.blocks()]
+
+    def accuracy(self) -> list[pages.Block]:
+        if not self._job.reference:
+            unchecked = (
+                "This map has not been checked against reference data, so its hectares have no "
+                "confidence interval. Draw a validation sample, label it, and add it to the report."
+            )
+            return [pages.Heading("Accuracy"), pages.Paragraph(unchecked, warning=True)]
+        assessment = assess(self._map, self._job.reference, self._job.settings.wanted)
+        if estimates := assessment.area_figures(self._ground):
+            self.figures[:0] = estimates
+            numbers = assessment.numbers()
+            self.numbers["estimated_hectares"] = numbers["hectares"]
+            self.numbers["margin_hectares"] = numbers["margin_hectares"]
+        return [pages.Heading("Accuracy"), *assessment.blocks()]
+
+    def origin(self) -> list[pages.Block]:
+        models = {m["sha256"]: m for each in self._maps if (m := each.provenance.get("model"))}
+        blocks: list[pages.Block] = [pages.Heading("Model")]
+        for digest, model in models.items():
+            card = {key.replace("_", " "): model["card"].get(key) for key in CARD_ENTRIES}
+            blocks.append(pages.Facts({k: v for k, v in card.items() if v} | {"SHA-256": digest}))
+        if not models:
+            blocks.append(pages.Paragraph("The map does not record how it was made."))
+        rasters = [*self._maps, *(self._comparison.probabilities if self._comparison else [])]
+        # The maps get new names, which would otherwise stand in for their dates.
+        arguments = [pair for pair in self._job.arguments if pair[0] != "--dates"]
+        arguments.append(("--dates", ",".join(d.replace(",", " ") for d in self._dates)))
+        return [
+            *blocks,
+            pages.Heading("Reproducing this report"),
+            pages.Paragraph("Run these commands in an empty folder."),
+            pages.Code(reproduction.commands(rasters, arguments)),
+            reproduction.checksums(self.files),
+        ]
+
+
+def _imagery(path: str | None, source: Map) -> ImageSource | None:
+    """The imagery given, or else that which the map was made from, if it is still there."""
+    made_from = source.provenance.get("inputs", [{}])[0].get("path", "")
+    if not path and not (os.path.exists(made_from) and _unchanged_inputs(source)):
+        return None
+    # A CRS that the imagery lacked was given when it was mapped.
+    is_own = not path or os.path.abspath(path) == made_from
+    words = source.provenance.get("command", []) if is_own else []
+    crs = next((word.removeprefix("--crs=") for word in words if word.startswith("--crs=")), None)
+    return ImageSource(path or made_from, crs=crs, keep_clouds=True)
+
+
+def _unchanged_inputs(source: Map) -> list[str]:
+    """The files that a map was made from, or none if any has gone or has another size."""
+    recorded = {
+        path: stamp[0] for path, stamp in source.provenance.get("files", {}).items() if stamp
+    }
+    unchanged = all(
+        os.path.exists(p) and os.path.getsize(p) == size for p, size in recorded.items()
+    )
+    return list(recorded) if unchanged else []
