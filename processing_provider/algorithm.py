@@ -104,7 +104,8 @@ class EngineAlgorithm(QgsProcessingAlgorithm):
             result = self.declaration.runner(
                 [*self.declaration.command, *arguments], labels, feedback
             )
-        feedback.pushInfo(result["summary"])
+        # Set apart, as these are the lines that the user ran it for.
+        feedback.pushInfo(f"\n{result['summary']}\n")
         outputs: dict[str, object] = {}
         for field in self.declaration.fields:
             outputs |= field.outputs(run, result)

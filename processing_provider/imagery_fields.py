@@ -66,6 +66,15 @@ IMAGERY_OVERRIDES = (
         optional=True,
         advanced=True,
     ),
+    Number(
+        "NODATA",
+        "--nodata",
+        tr("NoData value"),
+        tr("Only needed when the imagery marks missing pixels with a value that it does not name."),
+        decimals=6,
+        optional=True,
+        advanced=True,
+    ),
     Switch(
         "KEEP_CLOUDS",
         "--keep-clouds",

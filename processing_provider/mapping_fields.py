@@ -3,7 +3,7 @@
 from ..i18n import tr
 from ..ui import styles
 from .imagery_fields import IMAGERY_OVERRIDES
-from .inputs import Number, Vector
+from .inputs import Number, Switch, Vector
 from .outputs import NumberResult, RasterOutput, TextResult, VectorOutput
 from .setting_fields import DEVICE, THREADS, ModelFile
 
@@ -32,8 +32,8 @@ MAP_OPTIONS = (
         "--min-patch",
         tr("Minimum patch size (hectares)"),
         tr(
-            "Smaller patches take the class around them. 0 keeps every pixel, and with them "
-            "narrow fringes and young stands."
+            "Smaller patches count as other. 0 keeps every pixel, and with them narrow fringes "
+            "and young stands."
         ),
         default=0,
         minimum=0,
@@ -42,7 +42,21 @@ MAP_OPTIONS = (
     ),
     DEVICE,
     THREADS,
+    Switch(
+        "EXACT",
+        "--exact",
+        tr("Run at full precision"),
+        tr("Runs the network in float32, which is several times slower and changes few pixels."),
+        advanced=True,
+    ),
     *IMAGERY_OVERRIDES,
+    Switch(
+        "TRUST_IMAGERY",
+        "--trust-imagery",
+        tr("Skip the check of the imagery"),
+        tr("Maps imagery even if its units or its order of bands look wrong for the model."),
+        advanced=True,
+    ),
 )
 
 MAP_OUTPUTS = (

@@ -28,6 +28,9 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
     ) -> None:
         self.style(layer, self.result)
         layer.triggerRepaint()
+        # QGIS folds a new raster's legend away.
+        if layer.project() and (node := layer.project().layerTreeRoot().findLayer(layer)):
+            node.setExpanded(True)
 
 
 def style_when_loaded(

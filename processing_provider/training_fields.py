@@ -6,7 +6,8 @@ from .mapping_fields import MODEL_FILES, SHIPPED_MODELS
 
 RECIPES = ("general", "fine-tune", "mangrove", "spartina", "species")
 NETWORKS = (
-    *("unet", "unet-small", "deeplabv3plus", "segformer-b0", "segformer-b1", "segformer-b2"),
+    *("unet", "unet-small", "compact", "deeplabv3plus"),
+    *("segformer-b0", "segformer-b1", "segformer-b2"),
     *("tahrnet", "tahrnet-no-axial", "tahrnet-no-triplet", "mhagfnet"),
 )
 

@@ -16,8 +16,8 @@ ALGORITHM = Declaration(
     help=tr(
         "Maps mangroves on Sentinel-2 imagery and measures them in hectares.\n\n"
         "Give it surface reflectance with the blue, green, red, near-infrared and short-wave "
-        "infrared bands (B2, B3, B4, B8, B11). Bands are found by their names. Nodata, and "
-        "ground outside the area of interest, is reported as not observed.\n\n"
+        "infrared bands (B2, B3, B4, B8, B11). Bands are found by their names. Nodata and "
+        "cloud are reported apart, as not observed.\n\n"
         "The hectares are those of the map, measured on the ellipsoid. For a figure with a "
         "confidence interval, go on to Draw validation sample and Assess accuracy and area."
     ),

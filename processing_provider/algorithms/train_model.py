@@ -35,7 +35,7 @@ ALGORITHM = Declaration(
         Rasters(
             "INPUT",
             "--image",
-            tr("Imagery"),
+            tr("Imagery (or a folder of images, in the advanced parameters)"),
             tr("One or more layers with the same bands."),
             optional=True,
         ),

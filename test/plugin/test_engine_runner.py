@@ -1,6 +1,7 @@
 """Cancelling, and an engine that dies or cannot start."""
 
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -60,6 +61,25 @@ def test_a_killed_engine_is_reported_and_leaves_nothing(run, long_job, feedback,
     feedback.progressChanged.connect(lambda percentage: percentage and children[0].kill())
     with pytest.raises(QgsProcessingException, match="stopped before it had finished"):
         run(MAP, **long_job)
+
+
+def test_the_engine_stops_and_tidies_up_when_qgis_dies(long_job):
+    command = [interpreter.PLUGIN_FOLDER / "scripts/with_qgis.sh", "qgis_process", "run", MAP, "--"]
+    command += [f"{name}={value}" for name, value in long_job.items()]
+
+    def wait_for_staging(is_expected):
+        deadline = time.monotonic() + 60
+        while any(long_job["OUTPUT"].parent.glob(".tidewood-*/*")) != is_expected:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as qgis:
+        try:
+            wait_for_staging(True)
+        finally:
+            qgis.kill()
+    wait_for_staging(False)
+    time.sleep(0.2)
 
 
 @pytest.mark.parametrize(

@@ -166,6 +166,15 @@ def test_an_error_is_one_sentence_and_harms_no_file(run, estuary, tmp_path):
     assert sorted(tmp_path.iterdir()) == [output, model]
 
 
+def test_the_check_of_the_imagery_names_the_switch_that_skips_it(run, estuary, feedback):
+    swapped = {"INPUT": estuary, "BANDS": "blue=1,green=2,red=4,nir=3,swir1=5", "MODEL": "fast"}
+    with pytest.raises(QgsProcessingException, match='"Skip the check of the imagery"'):
+        run(MAP, OUTPUT="TEMPORARY_OUTPUT", **swapped)
+    results = run(MAP, OUTPUT="TEMPORARY_OUTPUT", TRUST_IMAGERY=True, EXACT=True, **swapped)
+    assert "float32" in feedback.textLog()
+    assert pixels(results["OUTPUT"]).shape == (256, 256)
+
+
 def test_a_path_object_is_not_taken_for_a_model_left_out(estuary, tmp_path):
     import processing
 
