@@ -65,7 +65,7 @@ def class_raster(
     provenance: Mapping[str, object],
     block: int = BLOCK,
 ) -> Iterator[DatasetWriter]:
-    with _geotiff(
+    with geotiff(
         path, grid, provenance, block, count=1, dtype="uint8", nodata=NOT_OBSERVED
     ) as dataset:
         palette = {entry.value: (*bytes.fromhex(entry.colour[1:]), 255) for entry in classes}
@@ -84,7 +84,7 @@ def float_raster(
     block: int = BLOCK,
 ) -> Iterator[DatasetWriter]:
     """Probabilities, features or reflectance; NaN is not observed."""
-    with _geotiff(
+    with geotiff(
         path, grid, provenance, block, count=len(band_names), dtype="float32", nodata=np.nan
     ) as dataset:
         dataset.descriptions = tuple(band_names)
@@ -92,7 +92,7 @@ def float_raster(
 
 
 @contextmanager
-def _geotiff(
+def geotiff(
     path: Path, grid: Grid, provenance: Mapping[str, object], block: int, **profile: object
 ) -> Iterator[DatasetWriter]:
     if path.suffix.lower() not in (".tif", ".tiff"):

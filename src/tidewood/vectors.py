@@ -1,5 +1,7 @@
 """Read anyone's vector layer, in the CRS where it is needed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,6 +66,20 @@ def read_features(source: VectorSource) -> "GeoDataFrame":
             path=source,
         )
     return features
+
+
+@contextmanager
+def writing_features(path: Path) -> Iterator[None]:
+    """OGR reports a full disk only as a failed transaction."""
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        yield
+    except (DataSourceError, DataLayerError) as error:
+        raise TidewoodError(
+            "{name} could not be written in full; free some disk space and run again.",
+            name=path.name,
+        ) from error
 
 
 def read_polygons(source: VectorSource, crs: CRS) -> "GeoDataFrame":

@@ -15,6 +15,7 @@ from tidewood.imagery import ImageSource, open_scene
 from tidewood.inference.jobs import MapOutputs, MapSettings
 from tidewood.inference.mapping import Mapper
 from tidewood.inference.provenance import fingerprint, provenance, size_and_time
+from tidewood.language import translated
 from tidewood.measure.tables import Table, write_table
 from tidewood.outputs import staged_outputs
 
@@ -62,7 +63,9 @@ def map_images(
             table=table,
         )
     return {
-        "summary": f"Mapped {len(sources)} images; hectares are in {table}",
+        "summary": translated(
+            "Mapped {count} images; hectares are in {table}", count=len(sources), table=table
+        ),
         "table": str(table),
         "maps": [str(paths.classes) for paths in outputs],
     }

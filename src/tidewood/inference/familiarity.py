@@ -12,6 +12,7 @@ import numpy as np
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.inference.card import ModelCard
+from tidewood.language import translated
 
 COMPONENTS = 24
 FITTED_PIXELS = 30_000
@@ -20,8 +21,11 @@ CHECKED_PIXELS = 400
 FEWEST_PIXELS = 50
 # Past this many bands, only swaps of two are tried.
 MOST_PERMUTED_BANDS = 5
-# In nats for the typical pixel: how much better a mistake has to explain the scene.
-DECISIVE = 6.0
+# In nats for the typical pixel: how much better a mistake has to explain the scene, and how far
+# above the familiar level it has to bring it. Over 500 real scenes, none did both.
+DECISIVE = 3.3
+CONVINCING = 2.0
+WRONG_GAINS = (1e-4, 1 / 256, 0.01, 0.1, 10, 100, 256)
 # One wild pixel counts for no more than this many nats below the familiar level.
 WILDEST = 30.0
 FLOORS = {"reflectance": 0.01, "byte": 8.0}
@@ -60,19 +64,19 @@ def check_familiar(pixels: np.ndarray, card: ModelCard) -> None:
         return np.maximum(density - statistics["familiar"], -WILDEST)
 
     as_given = margins(pixels)
-    to_beat = max(as_given.mean() + DECISIVE, 0)
+    to_beat = max(as_given.mean() + DECISIVE, CONVINCING)
     # No reading of the scene can score above the mixture's highest peak.
     peak = _log_density(np.array(statistics["means"]), statistics).max() - statistics["familiar"]
     if to_beat < peak:
         order = max(_orders(len(names)), key=lambda order: margins(pixels[order]).mean())
-        gain = max((1 / 256, 0.01, 0.1, 10, 100, 256), key=lambda g: margins(pixels * g).mean())
+        gain = max(WRONG_GAINS, key=lambda g: margins(pixels * g).mean())
         reordered, rescaled = margins(pixels[order]).mean(), margins(pixels * gain).mean()
         if reordered > max(to_beat, rescaled):
             raise TidewoodError(
                 "The bands seem to be in the wrong order, as {suspects}; correct the band numbers "
                 "(--bands), or skip this check (--trust-imagery).",
                 suspects=", ".join(
-                    f"'{names[given]}' looks like {names[true]}"
+                    translated("'{given}' looks like {true}", given=names[given], true=names[true])
                     for true, given in enumerate(order)
                     if true != given
                 ),

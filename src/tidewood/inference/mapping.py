@@ -18,6 +18,7 @@ from tidewood.inference.model import Model, open_model
 from tidewood.inference.provenance import fingerprint, provenance
 from tidewood.inference.runtime import Runtime, open_runtime
 from tidewood.inference.tiling import Block, Tiler
+from tidewood.language import translated
 from tidewood.measure.area import pixel_hectares
 from tidewood.outputs import staged_outputs
 from tidewood.rasters import BLOCK, NOT_OBSERVED, class_raster, float_raster, legend
@@ -69,7 +70,7 @@ class Mapper:
                 from tidewood.inference import patches
 
                 patches.check_polygon_name(staged.polygons)
-            device = self._runtime.result().description if self._runtime else "a Dask cluster"
+            device = self._runtime.result().description if self._runtime else "Dask"
             feedback.info("Running {model} on {device}.", model=card.name, device=device)
             record = provenance(scene, source, self.model, settings, device)
             journal = Journal(tiler, fingerprint(record), bool(outputs.probability))
@@ -197,8 +198,9 @@ def _result(
     if not hectares[:-1].any():
         feedback.warn("No pixel was observed, so 0 ha says nothing about what grows there.")
     lines = [f"{name}: {by_class[name]:,.1f} ha" for name in (*names[1:], names[0])]
+    lines.append(translated("not observed: {hectares:,.1f} ha", hectares=unobserved))
     return {
-        "summary": "\n".join([*lines, f"not observed: {unobserved:,.1f} ha"]),
+        "summary": "\n".join(lines),
         "hectares": float(hectares[1:-1].sum()),
         "class_hectares": by_class,
         "unobserved_hectares": unobserved,

@@ -19,6 +19,7 @@ from tidewood.grid import Grid
 from tidewood.inference.jobs import MapOutputs
 from tidewood.measure.area import SQUARE_METRES_PER_HECTARE, earth_of, pixel_hectares
 from tidewood.rasters import NOT_OBSERVED, OTHER, class_raster, read_legend, read_provenance
+from tidewood.vectors import writing_features
 
 DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".fgb": "FlatGeobuf", ".geojson": "GeoJSON"}
 # Straight edges bend in the equal-area projection, so long ones are cut first.
@@ -52,15 +53,16 @@ def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.n
             name=names[OTHER],
         )
     if paths.polygons:
-        pyogrio.raw.write(
-            str(paths.polygons),
-            shapely.to_wkb(outlines[~small]),
-            [values[~small], np.array(names, object)[values[~small]], hectares[~small]],
-            ["value", "class", "hectares"],
-            driver=DRIVERS[paths.polygons.suffix.lower()],
-            geometry_type="Polygon",
-            crs=grid.crs.to_wkt(),
-        )
+        with writing_features(paths.polygons):
+            pyogrio.raw.write(
+                str(paths.polygons),
+                shapely.to_wkb(outlines[~small]),
+                [values[~small], np.array(names, object)[values[~small]], hectares[~small]],
+                ["value", "class", "hectares"],
+                driver=DRIVERS[paths.polygons.suffix.lower()],
+                geometry_type="Polygon",
+                crs=grid.crs.to_wkt(),
+            )
     return change
 
 

@@ -11,6 +11,7 @@ import psutil
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.inference.model import Model
+from tidewood.language import translated
 
 Device = Literal["auto", "cpu", "gpu"]
 
@@ -70,7 +71,7 @@ def _openvino_suits() -> bool:
 def _open_gpu(model: Model, required: bool, exact: bool) -> Runtime | None:
     from tidewood.inference.onnx_runtime import OnnxRuntime, installed_gpu_providers
 
-    reason = "the installed ONNX Runtime has no GPU support"
+    reason = translated("the installed ONNX Runtime has no GPU support")
     for provider in installed_gpu_providers():
         try:
             runtime = OnnxRuntime(model, "float32" if exact else "float16", provider)

@@ -76,8 +76,8 @@ def _ranges(model: onnx.ModelProto, tiles: np.ndarray) -> dict[str, list[float]]
             probe.graph.output.append(helper.make_empty_tensor_value_info(output))
     session = float_session(probe)
     extremes = np.array([session.run(None, {INPUT_NAME: tile[None]})[1:] for tile in tiles])
-    # The mean of each tile's extremes: one freak pixel should not coarsen every other's steps.
-    bounds = extremes.mean(0).reshape(-1, 2)
+    # Clipping even one pixel in 10,000 measured worse than coarser steps.
+    bounds = zip(extremes[:, ::2].min(0), extremes[:, 1::2].max(0), strict=True)
     return {
         name: [float(f"{x:.5g}") for x in pair] for name, pair in zip(names, bounds, strict=True)
     }

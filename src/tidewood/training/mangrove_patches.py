@@ -22,6 +22,8 @@ CLASSES = ["other", "mangrove"]
 RED, NIR, SWIR, COVER = 2, 3, 4, 5
 # Thin haze brightens short wavelengths most.
 HAZE_SPECTRUM = torch.tensor([1.0, 0.85, 0.75, 0.55, 0.3]).view(5, 1, 1)
+# As opacity. The canopy still shows through this much, so it keeps its label.
+THICKEST_CLOUD = 0.4
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,22 @@ class MangrovePatchSettings:
     leave_out: tuple[str, ...] = ()
     # How far the masks sit down and to the right of the imagery, in chip pixels.
     mask_shift: float = 0.7
-    # A labelled pixel stays mangrove only above this NDVI, and only with this share of the
-    # greenness of the canopy around it.
+    # A labelled pixel stays mangrove only above this NDVI, and above this share of the NDVI of
+    # the canopy around it. So dense forest gets a sharp edge, and sparse scrub is still kept.
     least_ndvi: float = 0.3
-    least_greenness: float = 0.45
+    ndvi_share: float = 0.7
     # Standard deviation, in patch pixels, of the blur that generalises outlines as a mapper does.
-    outline_blur: float = 1.5
+    outline_blur: float = 1.7
     negative_share: float = 0.25
     paste_chance: float = 0.5
     water_chance: float = 0.4
-    zoom: tuple[float, float] = (0.8, 2.2)
+    zoom: tuple[float, float] = (1.3, 2.5)
     gain: float = 0.2
     band_gain: float = 0.04
     haze: float = 0.04
+    cloud_chance: float = 0.25
+    # Added to mangrove's logit after training, to take the bias out of mapped area.
+    area_offset: float = 0.0
 
 
 class MangrovePatches:
@@ -82,14 +87,12 @@ class MangrovePatches:
         mask = _read(self.settings.chips / "masks" / path.name)
         shift = 2 * self.settings.mask_shift / mask.shape[-1]
         mask = _warp(mask, [[1, 0, shift], [0, 1, shift]], mask.shape[-1])
-        # NIR minus red mixes linearly, so its share of the local peak estimates canopy cover.
-        greenness = (bands[NIR] - bands[RED]).clamp(min=0)[None]
-        canopy = functional.max_pool2d(functional.avg_pool2d(greenness * mask, 3, 1, 1), 5, 1, 2)
-        share = greenness / torch.maximum(canopy, greenness).clamp(min=1e-3)
-        # Both ramps cross one half at their threshold, so the edge survives resampling.
-        covered = 0.5 + 1.5 * (share - self.settings.least_greenness)
-        green = 0.5 + 2.5 * (_ndvi(bands) - self.settings.least_ndvi)
-        return torch.cat([bands, mask.minimum(covered).minimum(green).clamp(0, 1)])
+        ndvi = _ndvi(bands)[None]
+        peak = functional.max_pool2d(functional.avg_pool2d(ndvi * mask, 3, 1, 1), 7, 1, 3)
+        least = (self.settings.ndvi_share * peak).clamp(min=self.settings.least_ndvi)
+        # A ramp that crosses one half at the threshold, so the edge survives resampling.
+        green = 0.5 + 2.5 * (ndvi - least)
+        return torch.cat([bands, mask.minimum(green).clamp(0, 1)])
 
     def _patch(self, rng: np.random.Generator, size: int) -> Tensor:
         settings = self.settings
@@ -120,6 +123,13 @@ class MangrovePatches:
         if rng.random() < 0.25:
             depth = (_smooth_noise(rng, bands.shape[-1], 48) + 1).clamp(min=0)
             bands += depth * rng.uniform(0, settings.haze) * HAZE_SPECTRUM
+        if rng.random() < settings.cloud_chance:
+            size = bands.shape[-1]
+            wisps = _smooth_noise(rng, size, 32) + 0.4 * _smooth_noise(rng, size, 7)
+            cloud = rng.uniform(0.3, 0.6) * HAZE_SPECTRUM ** rng.uniform(0, 0.4)
+            bands = bands.lerp(cloud, (wisps * rng.uniform(0.05, 0.25)).clamp(0, THICKEST_CLOUD))
+            shadow = (_smooth_noise(rng, size, 32) * 2 - 1).clamp(0, 1)
+            bands *= 1 - rng.uniform(0, 0.5) * shadow
         # Crowns and shadows at 10 m, which the 20 m chips and Landsat scenes do not resolve.
         speckle = _smooth_noise(rng, bands.shape[-1], rng.uniform(1, 2.5))
         bands[:SWIR] *= 1 + rng.uniform(0, 0.08) * speckle
