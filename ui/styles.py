@@ -38,10 +38,12 @@ def class_raster(layer: QgsRasterLayer, result: dict[str, Any]) -> None:
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
 
 
-def probability_raster(layer: QgsRasterLayer, result: dict[str, Any]) -> None:
-    """From 0 to 1, of the first class that is not the background."""
+def probability_raster(
+    layer: QgsRasterLayer, result: dict[str, Any], band: int | None = None
+) -> None:
+    """From 0 to 1; by default, of the first class that is not the background."""
     provider = layer.dataProvider()
-    band = 2 if provider.bandDescription(1) == BACKGROUND else 1
+    band = band or (2 if provider.bandDescription(1) == BACKGROUND else 1)
     step = 1 / (len(VIRIDIS) - 1)
     stops = [QgsGradientStop(index * step, QColor(name)) for index, name in enumerate(VIRIDIS)]
     ramp = QgsGradientColorRamp(stops[0].color, stops[-1].color, False, stops[1:-1])
