@@ -70,7 +70,7 @@ class ModelOutput(FileOutput):
 
     def outputs(self, run: Run, result: Result) -> dict[str, object]:
         path = run.destinations[self.name]
-        if _is_temporary(path, run):
+        if is_temporary(path, run):
             message = tr(
                 "The model is a temporary file, which QGIS deletes when it closes; to keep it, "
                 "copy {path} to a folder of your own."
@@ -97,7 +97,7 @@ class LayerOutput(Destination):
             details = run.context.layerToLoadOnCompletionDetails(path)
             # A batch would otherwise load a pile of layers that all have the same name.
             if details.name == self.label:
-                named_after = run.input_files[:1] if _is_temporary(path, run) else [path]
+                named_after = run.input_files[:1] if is_temporary(path, run) else [path]
                 details.name += "".join(f" ({Path(file).stem})" for file in named_after)
             if self.style:
                 style_when_loaded(details, self.style, result)
@@ -139,7 +139,7 @@ class _VectorFile(QgsProcessingParameterVectorDestination):
         return self.extensions
 
 
-def _is_temporary(path: str, run: Run) -> bool:
+def is_temporary(path: str, run: Run) -> bool:
     return Path(path).is_relative_to(QgsProcessingUtils.tempFolder(run.context))
 
 

@@ -11,9 +11,15 @@ from .algorithm import EngineAlgorithm
 # Modules of `algorithms`.
 ALGORITHMS = (
     "map_mangrove_extent",
+    "map_many_estuaries",
     "map_spartina",
     "map_species",
     "train_model",
+    "summarize_area",
+    "map_change",
+    "draw_validation_sample",
+    "assess_accuracy",
+    "write_report",
     "set_up_engine",
     "check_engine",
     "build_species_features",

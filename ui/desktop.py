@@ -14,6 +14,7 @@ from .options import PAGE, OptionsFactory
 
 MENU = (
     ("mapmangroveextent", "mapspartina", "mapspecies"),
+    ("summarizearea", "mapchange", "drawvalidationsample", "assessaccuracy", "writereport"),
     ("setupengine", "checkengine"),
 )
 
@@ -55,7 +56,8 @@ class Desktop:
         button = QPushButton(icon("setup"), tr("Set up engine"))
         button.clicked.connect(partial(self._open, "setupengine"))
         text = tr("The engine has to be set up before you can map.")
-        self.offer = QgsMessageBarItem("Tidewood", text, button, Qgis.MessageLevel.Info, 0)
+        self.offer = QgsMessageBarItem("Tidewood", text, Qgis.MessageLevel.Info, 0)
+        self.offer.layout().addWidget(button)
         self.iface.messageBar().pushItem(self.offer)
 
     def _withdraw_offer(self) -> None:

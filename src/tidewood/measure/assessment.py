@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tidewood.language import translated
 from tidewood.measure import pages
 from tidewood.measure.area import Floats
 from tidewood.measure.classes import joint_name
@@ -85,15 +86,18 @@ class Assessment:
     def numbers(self) -> dict[str, Any]:
         scores = score(self.matrix)
         figures = {**self.of(self.chosen), **self.overall(), "mean_iou": scores.mean_iou}
-        lines = [self._basis()]
+        lines = []
         for row in self.records():
-            area = "" if math.isnan(row["hectares"]) else f"{_hectares(row)} ha, "
-            lines.append(
-                f"  {row['class']}: {area}{amount(row['mapped_hectares'])} ha mapped, "
-                f"user's {_share(row, 'users')}, producer's {_share(row, 'producers')}, "
-                f"IoU {pages.shown(row['iou'], '.3f')}"
+            area = "" if math.isnan(row["hectares"]) else f"{_hectares(row)} ha; "
+            accuracy = translated(
+                "{mapped} ha mapped, user's accuracy {users}, producer's {producers}, IoU {iou}",
+                mapped=amount(row["mapped_hectares"]),
+                users=_share(row, "users"),
+                producers=_share(row, "producers"),
+                iou=pages.shown(row["iou"], ".3f"),
             )
-        lines.append(f"  overall accuracy: {_share(figures, 'overall')}")
+            lines.append(f"  {row['class']}: {area}{accuracy}")
+        lines.append(translated("Overall accuracy: {share}", share=_share(figures, "overall")))
         return {
             "summary": "\n".join(lines),
             **{name: plain_cell(figure) for name, figure in figures.items()},

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from tidewood import feedback
+from tidewood.language import translated
 from tidewood.measure import pages
 from tidewood.measure.comparison import ChangeSettings, Comparison
 from tidewood.measure.dates import date_labels
+from tidewood.measure.layout import amount
 from tidewood.measure.maps import MapSource, open_map
 from tidewood.measure.series import Series
 from tidewood.measure.tables import Table, check_table_name, write_table
@@ -61,8 +63,7 @@ def map_change(
     result = change.numbers()
     if series:
         result["series_hectares"] = [summary.hectares() for summary in series.summaries]
-        result["summary"] += "\nOn the ground that every date observed:" + "".join(
-            f"\n  {date}: {pages.shown(hectares)} ha"
-            for date, hectares in zip(labels, result["series_hectares"], strict=True)
-        )
+        dated = zip(labels, result["series_hectares"], strict=True)
+        lines = [result["summary"], translated("On the ground that every date observed:")]
+        result["summary"] = "\n".join(lines + [f"  {date}: {amount(ha)} ha" for date, ha in dated])
     return result

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tidewood.language import translated
 from tidewood.measure import pages
 from tidewood.measure.maps import UNOBSERVED
 from tidewood.measure.tables import Table
@@ -20,6 +21,10 @@ KeyFigure = tuple[str, str]
 
 def amount(hectares: float) -> str:
     return pages.shown(float(hectares))
+
+
+def unobserved_line(hectares: float) -> str:
+    return "  " + translated("not observed: {hectares} ha", hectares=amount(hectares))
 
 
 def page_table(records: Sequence[Record], caption: str) -> Table:

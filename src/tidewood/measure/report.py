@@ -12,6 +12,7 @@ from typing import Any
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.imagery import ImageSource, open_scene
+from tidewood.language import translated
 from tidewood.measure import pages, reproduction
 from tidewood.measure.assess import assess
 from tidewood.measure.classes import joint_name
@@ -76,8 +77,9 @@ def write_report(job: ReportJob, output: Path) -> dict[str, Any]:
             pages.KeyFigures(report.figures),
         ]
         pages.write_page(path, report.title, [*opening, *cautions, *blocks])
-    summary = "\n".join(f"{figure} {meaning}" for figure, meaning in report.figures)
-    return {"summary": summary, **report.numbers}
+    lines = [translated("The report is in {path}:", path=output)]
+    lines += [f"  {figure} {meaning}" for figure, meaning in report.figures]
+    return {"summary": "\n".join(lines), **report.numbers}
 
 
 class _Report:

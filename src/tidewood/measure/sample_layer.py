@@ -12,6 +12,7 @@ import numpy as np
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
+from tidewood.language import translated
 from tidewood.measure.classes import choose_classes, joint_name
 from tidewood.measure.layout import amount
 from tidewood.measure.maps import MapSource, open_map
@@ -75,7 +76,12 @@ def draw_sample(source: MapSource, output: Path, plan: SamplePlan, seed: int) ->
     margin = strata.expected_margin(plan, is_target, sizes)
     by_class = dict(zip([opened.describe(v).name for v in hectares], sizes.tolist(), strict=True))
     lines = [
-        f"{sizes.sum():,} points, for about ± {amount(margin)} ha of {joint_name(target)}:",
+        translated(
+            "{count:,} points, for about ± {margin} ha of {name}:",
+            count=sizes.sum(),
+            margin=amount(margin),
+            name=joint_name(target),
+        ),
         *(f"  {name}: {count:,}" for name, count in by_class.items()),
     ]
     return {

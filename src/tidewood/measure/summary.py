@@ -7,6 +7,7 @@ from typing import Any
 
 from tidewood import feedback
 from tidewood.imagery.files import display_name
+from tidewood.language import translated
 from tidewood.measure import pages
 from tidewood.measure.classes import choose_classes, joint_name
 from tidewood.measure.layout import (
@@ -16,6 +17,7 @@ from tidewood.measure.layout import (
     Record,
     amount,
     page_table,
+    unobserved_line,
     zone_bars,
 )
 from tidewood.measure.maps import UNOBSERVED, Map, MapSource, open_map
@@ -140,12 +142,13 @@ def _summarise(
 def _numbers(summaries: Sequence[tuple[str, AreaSummary]]) -> dict[str, Any]:
     lines, by_class = [], dict[str, float]()
     for name, summary in summaries:
-        lines.append(f"{name}, expected from probabilities:" if summary.expected else f"{name}:")
+        expected = translated("{name}, expected from probabilities:", name=name)
+        lines.append(expected if summary.expected else f"{name}:")
         for entry in summary.classes:
             hectares = summary.tally.total.get(entry.value, 0.0)
             by_class[entry.name] = by_class.get(entry.name, 0.0) + hectares
             lines.append(f"  {entry.name}: {amount(hectares)} ha")
-        lines.append(f"  not observed: {amount(summary.unobserved)} ha")
+        lines.append(unobserved_line(summary.unobserved))
     return {
         "summary": "\n".join(lines),
         "hectares": sum(summary.hectares() for _, summary in summaries),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tidewood.language import translated
 from tidewood.measure import pages
 from tidewood.measure.classes import choose_classes, joint_name
 from tidewood.measure.comparison import GAIN, LOSS, STABLE, SWAPPED, UNCERTAIN, Comparison
@@ -14,6 +15,7 @@ from tidewood.measure.layout import (
     Record,
     amount,
     page_table,
+    unobserved_line,
     zone_bars,
 )
 from tidewood.measure.maps import UNOBSERVED
@@ -55,10 +57,13 @@ class Change:
             "later": self._on_date(1),
             "compared": observed_hectares(total),
         }
+        name = joint_name(self._chosen)
         lines = [
-            f"{joint_name(self._chosen)}, from {self.since} to {self.until}:",
+            translated(
+                "{name}, from {since} to {until}:", name=name, since=self.since, until=self.until
+            ),
             *(f"  {k.name}: {amount(total.get(k.value, 0))} ha" for k in self.kinds[1:]),
-            f"  not observed: {amount(hectares['unobserved'])} ha",
+            unobserved_line(hectares["unobserved"]),
         ]
         named = {f"{name}_hectares": value for name, value in hectares.items()}
         return {"summary": "\n".join(lines), **named}
