@@ -53,6 +53,10 @@ def export_model(
     network = _Probabilities(copy.deepcopy(module)).float().cpu().eval()
     rounded = _round_in_place(network) if compact else {}
     model = _trace(network, tiles[:1])
+    # The tracer leaves these unknown after a resize, and other programs count classes from them.
+    sizes = len(card.classes), card.tile_size, card.tile_size
+    for dimension, size in zip(model.graph.output[0].type.tensor_type.shape.dim[1:], sizes, strict=True):
+        dimension.dim_value = size
     _store_weights(model.graph, network.state_dict(), rounded)
     content = model.SerializeToString()
     _check_matches(network, content, tiles[:1])
@@ -150,9 +154,15 @@ def _check_matches(network: nn.Module, content: bytes, tile: np.ndarray) -> None
 
 def _deepness_metadata(card: ModelCard) -> dict[str, str]:
     """The keys that Deepness reads, each as JSON."""
-    entries = {
+    # Deepness divides stored values by 255, and then by the deviation.
+    stored_per_unit = 10_000 if card.units == "reflectance" else 1
+    entries: dict[str, object] = {
         "model_type": "Segmentor",
         "class_names": dict(enumerate(card.classes)),
         "tiles_size": card.tile_size,
+        "standardization_mean": [0] * len(card.bands),
+        "standardization_std": [stored_per_unit / 255] * len(card.bands),
     }
+    if card.trained_pixel_sizes:
+        entries["resolution"] = round(100 * math.prod(card.trained_pixel_sizes) ** 0.5, 1)
     return {key: json.dumps(value) for key, value in entries.items()}
