@@ -11,6 +11,7 @@ ENGINE := .venv/.engine .venv/.command
 MAPPING := $(ENGINE) .qgis/.plugin
 
 .PHONY: env demo process test test-engine test-plugin test-wheel lint bench screenshot zip wheel
+.PHONY: test-release translations reference
 
 env: $(MAPPING) .venv/.train .venv/.dev .qgis/.tests
 
@@ -34,6 +35,15 @@ test-plugin: $(MAPPING) .venv/.train .qgis/.tests
 
 test-wheel: wheel $(ENGINE) .venv/.dev
 	$(BIN)/pytest test/wheel
+
+test-release: zip $(ENGINE) .venv/.dev .qgis/.installed
+	$(BIN)/pytest $(or $(ARGS),test/release)
+
+translations: $(ENGINE) .venv/.dev
+	@$(BIN)/python scripts/translations.py
+
+reference: $(MAPPING)
+	$(QGIS) python scripts/reference.py > docs/algorithms.md
 
 # mypy follows the plugin's relative imports only under the name that QGIS gives it.
 lint: $(ENGINE) .venv/.train .venv/.dev

@@ -28,7 +28,8 @@ def dialog_with_match(algorithm: EngineAlgorithm) -> QWidget:
     plain = EngineAlgorithm(replace(algorithm.declaration, shows_match=False))
     plain.setProvider(algorithm.provider())
     dialog = processing.createAlgorithmDialog(plain)
-    ModelMatch(dialog.algorithm(), dialog.mainWidget().wrappers)
+    # The layout keeps only its C++ half alive.
+    dialog.model_match = ModelMatch(dialog.algorithm(), dialog.mainWidget().wrappers)
     return dialog
 
 

@@ -81,6 +81,7 @@ ALGORITHM = Declaration(
             "--python",
             tr("Python to build on"),
             tr("Python 3.11 to 3.14, to use instead of QGIS's. Nothing is installed into it."),
+            filter="Python (python*)",
             optional=True,
             advanced=True,
         ),

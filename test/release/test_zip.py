@@ -1,0 +1,116 @@
+"""The zip in a clean profile of real QGIS: install, set up the engine, map, and start again."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import rasterio
+
+ROOT = Path(__file__).resolve().parents[2]
+# QGIS's own calls home, and its plugins that only slow the start.
+QUIET_PROFILE = """\
+[core]
+httpsfeedqgisorg\\disabled=true
+[fonts]
+downloadMissingFonts=false
+[plugin-manager]
+automatically-check-for-updates=false
+[PythonPlugins]
+processing=true
+db_manager=false
+grassprovider=false
+MetaSearch=false
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("newcomer")
+    settings = folder / "profiles/default/QGIS/QGIS3.ini"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(QUIET_PROFILE)
+    images = [folder / "estuary.tif", folder / "truth.tif"]
+    subprocess.run(
+        [sys.executable, ROOT / "scripts/simulated_estuary.py", *images, "256"], check=True
+    )
+    with (
+        rasterio.open(images[0]) as image,
+        rasterio.open(folder / "three_bands.tif", "w", **image.profile | {"count": 3}) as three,
+    ):
+        three.write(image.read([1, 2, 3]))
+        three.descriptions = image.descriptions[:3]
+    yield folder
+    shutil.rmtree(folder / "profiles")
+
+
+def visit(folder, plugin_zip, which, language):
+    checkout = ["QGIS_CUSTOM_CONFIG_PATH", "QGIS_PLUGINPATH", "TIDEWOOD_PYTHON"]
+    command = [ROOT / "scripts/with_qgis.sh", "env", *(f"--unset={name}" for name in checkout)]
+    command += ["qgis", "--nologo", "--noversioncheck", "--profiles-path", folder]
+    command += ["--lang", language, "--code", Path(__file__).with_name("newcomer.py")]
+    variables = {
+        # QGIS insists on this variable, even where Qt draws off screen.
+        "DISPLAY": "unused",
+        "QT_QPA_PLATFORM": "offscreen",
+        "NEWCOMER_FOLDER": str(folder),
+        "NEWCOMER_ZIP": str(plugin_zip),
+        "NEWCOMER_VISIT": which,
+        "TIDEWOOD_CACHE": str(folder / "cache"),
+    }
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True, timeout=900
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads((folder / "seen.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def first(folder, plugin_zip):
+    return visit(folder, plugin_zip, "first", "en_US")
+
+
+@pytest.fixture(scope="module")
+def second(folder, plugin_zip, first):
+    return visit(folder, plugin_zip, "next", "fr")
+
+
+def test_the_first_run_offers_one_button_until_the_engine_is_set_up(first, second):
+    assert first["offer"] == ["Set up engine"]
+    assert first["offer afterwards"] == second["offer"] == []
+
+
+def test_the_engine_is_private_and_outside_the_plugin(first, folder):
+    assert Path(first["set-up"]["INTERPRETER"]).is_relative_to(folder / "profiles/default/tidewood")
+    assert "torch" not in {path.name for path in folder.glob("profiles/**/site-packages/*")}
+    assert first["heavy modules"] == []
+
+
+def test_the_map_is_that_of_the_checkout(first, folder):
+    command = [sys.executable, "-m", "tidewood", "map", "estuary.tif", "-o", "map.tif", "--json"]
+    lines = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout.splitlines()
+    hectares = json.loads(lines[-1])["result"]["hectares"]
+    assert float(first["map"]["HECTARES"]) == pytest.approx(hectares)
+    assert len(first["layers"]) == 2
+    assert "The bands match the model." in first["note"]
+
+
+def test_it_loads_in_under_50_milliseconds(first, second, capsys):
+    with capsys.disabled():
+        print(f"\nSet-up: {first['set-up seconds']:.0f} s. Load: {second['load ms']:.0f} ms.")
+    # Processor time, which a busy machine changes less than it does the clock's.
+    assert second["load processor ms"] < 50
+
+
+def test_menu_options_and_engine_errors_follow_the_language_of_qgis(second):
+    assert second["menu"][0] == "Cartographier l'étendue des mangroves…"
+    assert any("traduction automatique" in text for text in second["options"])
+    assert "aucune bande nommée nir, swir1" in second["note"]
+
+
+def test_unloading_leaves_nothing_behind(second):
+    assert second["menu after unloading"] == []
+    assert second["provider after unloading"] is None
