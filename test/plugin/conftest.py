@@ -91,7 +91,8 @@ def qgis_process():
 
     def call(name, **values):
         command = [ROOT / "scripts/with_qgis.sh", "qgis_process", "--json", "run", name, "--"]
-        command += [f"{key}={value}" for key, value in values.items()]
+        for key, value in values.items():
+            command += [f"{key}={item}" for item in (value if isinstance(value, list) else [value])]
         return json.loads(_output(command))["results"]
 
     return call

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import pyproj
 
 SQUARE_METRES_PER_HECTARE = 10_000.0
-# Pixel area changes so slowly that interpolating over this distance errs by under 1 in a million.
-NODE_SPACING_METRES = 5_000.0
+# Pixel area changes so slowly that interpolating over this distance errs by about 1 in a million.
+NODE_SPACING_METRES = 10_000.0
 WGS84 = (6_378_137.0, 298.257_223_563)
 
 Floats = NDArray[np.float64]

@@ -1,7 +1,7 @@
 """Draw a class map over its imagery."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from tidewood.measure import pages
 from tidewood.measure.area import earth_of
 from tidewood.measure.layout import NOT_OBSERVED_CLASS
 from tidewood.measure.maps import WINDOW_SIZE, Map, Values
+from tidewood.measure.placement import middle_of
 from tidewood.measure.tally import windows_with_progress
 from tidewood.measure.zones import Zones
 from tidewood.rasters import OTHER, MapClass
@@ -127,9 +128,9 @@ def _draw_scale(axes: "Axes", width: int, metres_per_pixel: float) -> None:
 
 def _draw_north(axes: "Axes", grid: Grid) -> str:
     """Also says where the map is."""
-    transform: Callable[..., tuple[float, float]] = earth_of(grid).to_degrees.transform
+    transform = earth_of(grid).to_degrees.transform
     middle = np.array([grid.width / 2, grid.height / 2])
-    longitude, latitude = transform(*grid.transform @ tuple(middle))
+    longitude, latitude = middle_of(grid)
     northward = ~grid.transform @ transform(longitude, latitude + 1e-4, direction="INVERSE")
     right, down = (northward - middle) * grid.ground_pixel_size()
     angle = math.degrees(math.atan2(-right, -down if axes.yaxis_inverted() else down))

@@ -59,7 +59,13 @@ def to_degrees(shapes: Shapes, crs: pyproj.CRS, grid: Grid) -> Shapes:
     dense = shapely.segmentize(_repaired(shapes), LONGEST_EDGE_METRES / unit)
     in_degrees = shapely.transform(dense, transformer.transform, interleaved=False)
     _check_on_earth(in_degrees)
-    return _repaired(_unwrapped(in_degrees))
+    return _repaired(_beside(_unwrapped(in_degrees), middle_of(grid)[0]))
+
+
+def middle_of(grid: Grid) -> tuple[float, float]:
+    """Longitude, which may pass 180, and latitude."""
+    middle = grid.transform @ (grid.width / 2, grid.height / 2)
+    return earth_of(grid).to_degrees.transform(*middle)
 
 
 def degree_bounds(grid: Grid) -> tuple[float, float, float, float]:
@@ -103,6 +109,17 @@ def _unwrapped(shapes: Shapes) -> Shapes:
         parts = shapely.get_parts(shapely.get_parts(shapes[index]))
         polygons = [part for part in parts if part.geom_type == "Polygon" and not part.is_empty]
         shapes[index] = shapely.MultiPolygon([_unwrapped_polygon(part) for part in polygons])
+    return shapes
+
+
+def _beside(shapes: Shapes, longitude: float) -> Shapes:
+    """Beside 179 degrees, write -179 as 181, so that polygons on the same ground overlap."""
+    far = ~_within(shapes, (longitude - TURN / 2, -np.inf, longitude + TURN / 2, np.inf))
+    for index in np.flatnonzero(far):
+        parts = shapely.get_parts(_polygons_only(shapes[[index]]))
+        turns = ((longitude - shapely.bounds(parts)[:, ::2].mean(axis=1)) / TURN).round()
+        shifts = [Affine.translation(TURN * turn, 0) for turn in turns]
+        shapes[index] = shapely.MultiPolygon(list(map(_moved, parts, shifts)))
     return shapes
 
 

@@ -15,6 +15,7 @@ from tidewood.grid import Grid
 from tidewood.measure.area import Floats, earth_of
 from tidewood.measure.estimates import Marks, StratifiedSample
 from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map, Values
+from tidewood.measure.placement import TURN, middle_of
 from tidewood.measure.reference import Reference, class_values, no_class_column
 from tidewood.measure.sample_layer import LATITUDE, LONGITUDE, NUMBER, STRATUM, STRATUM_HECTARES
 from tidewood.measure.tally import Hectares, observed_hectares
@@ -113,7 +114,7 @@ def _as_drawn(
     reached = int(numbers[usable & drawn].max(initial=1))
     if (skipped := reached - int(kept.sum())) > MOST_SKIPPED * reached:
         feedback.warn(
-            "{skipped} of points 1 to {reached} are unlabelled, moved or deleted, too many for an "
+            "{skipped} of points 1 to {reached} are unlabelled, moved or deleted, so there is no "
             "interval; label the points in order, where they were drawn.",
             skipped=skipped,
             reached=reached,
@@ -167,9 +168,8 @@ def _pixels(points: "GeoSeries", grid: Grid) -> Floats:
     west, south, *_ = shapely.bounds(points.to_numpy()).T
     to_earth = pyproj.Transformer.from_crs(points.crs, earth.geographic, always_xy=True)
     longitude, latitude = to_earth.transform(west, south)
-    middle, _ = earth.to_degrees.transform(*grid.transform @ (grid.width / 2, grid.height / 2))
     with np.errstate(invalid="ignore"):
-        longitude = longitude - 360 * np.round((longitude - middle) / 360)
+        longitude = longitude - TURN * np.round((longitude - middle_of(grid)[0]) / TURN)
         placed = earth.to_degrees.transform(longitude, latitude, direction="INVERSE")
         return np.array(~grid.transform @ placed)
 

@@ -70,16 +70,16 @@ class Strata:
     def sizes(self, plan: SamplePlan, is_target: Marks) -> Indices:
         """Neyman's allocation, with a minimum in each class."""
         weights = self.hectares * self._spreads(plan, is_target)
-        shares = weights / weights.sum()
+        shares, pixels = weights / weights.sum(), self._before[:, -1]
         if plan.points is None:
             margin = plan.precision * self.hectares[is_target].sum()
             sizes = np.ceil(shares * (Z * weights.sum() / margin) ** 2).clip(plan.minimum)
         else:
-            least = max(2, min(plan.minimum, plan.points // len(shares)))
-            spare = max(0, plan.points - least * len(shares))
+            least = pixels.clip(max=max(2, min(plan.minimum, plan.points // len(shares))))
+            spare = max(0, plan.points - least.sum())
             wishes = np.cumsum((shares * plan.points - least).clip(1e-9))
             sizes = least + np.diff((spare * wishes / wishes[-1]).round(), prepend=0)
-        sizes = np.minimum(sizes, self._before[:, -1]).astype(np.int64)
+        sizes = np.minimum(sizes, pixels).astype(np.int64)
         if sizes.sum() > MOST_POINTS:
             raise TidewoodError(
                 "The sample would have {count:,} points, past the limit of {limit:,}; accept a "

@@ -66,6 +66,18 @@ class Workshop:
         with open(name, encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
+    def read(self, name):
+        with rasterio.open(name) as dataset:
+            return dataset.read(1)
+
+    def label(self, name, truth):
+        """Label a sample from an array on `ORIGIN`'s grid, and return it for further edits."""
+        points = geopandas.read_file(name)
+        columns, rows = ~ORIGIN @ (points.geometry.x, points.geometry.y)
+        points["reference"] = truth[rows.astype(int), columns.astype(int)].astype(str)
+        points.to_file(name, layer="sample")
+        return points
+
     def _events(self, arguments):
         outcome = CliRunner().invoke(main, [*map(str, arguments), "--json"])
         events = [json.loads(line) for line in outcome.stdout.splitlines()]
@@ -86,3 +98,17 @@ def shop(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def jambeli_labels(shared_data):
     return shared_data / "evaluation" / "jambeli_2021_labels.tif"
+
+
+@pytest.fixture(scope="session")
+def jambeli_threshold_map(shared_data, tmp_path_factory):
+    """A real map with real errors, which no model can change: NDVI above 0.5."""
+    path = tmp_path_factory.mktemp("jambeli") / "map.tif"
+    with rasterio.open(shared_data / "evaluation" / "jambeli_2021.tif") as image:
+        red, nir = image.read([3, 4]).astype(np.float32)
+        grid = Grid.of(image)
+    with rasterio.open(shared_data / "evaluation" / "jambeli_2021_labels.tif") as labels:
+        values = np.where(labels.read(1) == 255, 255, nir - red > 0.5 * (nir + red))
+    with rasters.class_raster(path, grid, rasters.legend(["other", "mangrove"]), {}) as dataset:
+        dataset.write(values.astype(np.uint8), 1)
+    return path

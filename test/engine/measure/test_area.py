@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pyproj
 import pytest
@@ -89,6 +92,23 @@ def test_a_rotated_grid_keeps_its_area():
 def test_a_world_map_has_the_area_of_the_earth():
     grid = Grid(rasterio.CRS.from_epsg(4326), Affine(1, 0, -180, 0, -1, 90), 360, 180)
     assert pixel_hectares(grid, grid.window).sum() == pytest.approx(51_006_562_172, rel=1e-4)
+
+
+@pytest.mark.parametrize("crs", ["ESRI:54009", "+proj=sinu +R=6371007.181"])
+def test_equal_area_maps_on_a_sphere_or_with_corners_off_the_earth(crs):
+    size = 50_000
+    transform = Affine(size, 0, -18_050_000, 0, -size, 9_050_000)
+    grid = Grid(rasterio.CRS.from_user_input(crs), transform, 722, 362)
+    hectares = pixel_hectares(grid, Window(0, 0, 400, 200))
+    # At the equator, a step in WGS 84 latitude is 0.5% to 0.7% shorter than on these spheres.
+    assert hectares[181, 361] == pytest.approx(size**2 / 1e4 * 0.9945, rel=0.0015)
+    assert np.isfinite(hectares).all()
+    assert crs != "ESRI:54009" or hectares[0, 0] == 0
+
+
+def test_pixel_areas_do_not_import_pyproj():
+    code = "import sys, tidewood.measure.area; sys.exit('pyproj' in sys.modules)"
+    assert subprocess.run([sys.executable, "-Pc", code]).returncode == 0
 
 
 def test_jambeli_labels(shop, jambeli_labels):

@@ -1,0 +1,88 @@
+"""Other people's rasters."""
+
+import numpy as np
+import pytest
+import rasterio
+
+VALUES = np.array([[1, 1, 1, 0], [0, 0, 9, 9]])
+
+
+def pixels(shop, *arguments):
+    result = shop.run("area", *arguments)
+    return tuple(round(result[key] / shop.pixel, 3) for key in ("hectares", "unobserved_hectares"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fill", "tag"),
+    [
+        ("uint8", 255, 255),
+        ("int16", -9999, -9999),
+        ("uint32", 2**32 - 1, 2**32 - 1),
+        ("float32", np.nan, None),
+        ("float32", -3.4e38, None),
+        ("float64", -9999, -9999),
+    ],
+)
+def test_any_type_and_nodata(shop, dtype, fill, tag):
+    shop.raster("map.tif", np.where(VALUES == 9, fill, VALUES).astype(dtype), nodata=tag)
+    assert pixels(shop, "map.tif") == (3, 2)
+
+
+def test_a_mask_band_is_unobserved(shop):
+    shop.raster("map.tif", VALUES.astype("uint8"))
+    with rasterio.open("map.tif", "r+") as dataset:
+        dataset.write_mask(VALUES != 9)
+    assert pixels(shop, "map.tif") == (3, 2)
+
+
+def test_options_that_say_how_to_read(shop):
+    shop.raster("bands.tif", np.stack([VALUES * 0, VALUES]).astype("uint8"), crs=None)
+    reading = ("bands.tif", "--crs", "EPSG:32717", "--band", 2)
+
+    assert "no coordinate reference system" in shop.refusal("area", "bands.tif")
+    assert pixels(shop, *reading) == (5, 0)
+    assert pixels(shop, *reading, "--nodata", 9) == (3, 2)
+    assert pixels(shop, *reading, "--class", 9) == (2, 0)
+    named = (*reading, "--names", "1 = Mangrove; 9=mud, wet")
+    assert pixels(shop, *named, "--class", "mangrove") == (3, 0)
+    assert "9 (mud, wet)" in shop.refusal("area", *named, "--class", "reed")
+    assert "has no band 3" in shop.refusal("area", *reading, "--band", 3)
+    assert "cannot be understood" in shop.refusal("area", *reading, "--names", "mangrove")
+
+
+def test_a_named_value_is_a_class_even_if_tagged_as_nodata(shop):
+    shop.raster("map.tif", (VALUES == 1).astype("uint8"), nodata=0)
+    assert pixels(shop, "map.tif") == (3, 5)
+    assert pixels(shop, "map.tif", "--names", "0=other,1=mangrove") == (3, 0)
+
+
+def test_probabilities_give_expected_hectares(shop):
+    chance = np.array([[0.25, 0.5, 1, np.nan]], "float32")
+    shop.raster("one.tif", chance)
+    shop.raster("two.tif", [1 - chance, chance], descriptions=("other", "mangrove"))
+    shop.raster("percent.tif", np.array([[25, 50, 100, 255]], "uint8"), nodata=255)
+    shop.raster("species.tif", [1 - chance, chance], descriptions=("KO", "AC"))
+
+    assert pixels(shop, "one.tif") == pixels(shop, "two.tif") == (1.75, 1)
+    assert pixels(shop, "percent.tif", "--probability-scale", 100) == (1.75, 1)
+    assert pixels(shop, "species.tif", "--class", "KO") == (1.25, 1)
+    assert "expected" in shop.run("area", "two.tif")["summary"]
+
+
+def test_what_is_not_a_map_is_refused(shop):
+    noise = np.random.default_rng(0).integers(0, 9000, (3, 64, 64), dtype="uint16")
+    shop.raster("image.tif", noise)
+    shop.raster("band.tif", noise[0])
+    shop.raster("ndvi.tif", noise[0] / 4500 - 1)
+    content = (shop.folder / shop.raster("whole.tif", noise[0] % 2)).read_bytes()
+    (shop.folder / "cut.tif").write_bytes(content[: len(content) // 2])
+
+    assert "neither whole class numbers" in shop.refusal("area", "image.tif")
+    assert "neither whole class numbers" in shop.refusal("area", "ndvi.tif")
+    assert "too many different values" in shop.refusal("area", "band.tif")
+    assert "truncated" in shop.refusal("area", "cut.tif")
+
+
+def test_a_map_with_nothing_observed(shop):
+    shop.raster("map.tif", np.full((1, 1), 255, "uint8"), nodata=255)
+    assert pixels(shop, "map.tif", "-o", "table.xlsx", "--html", "page.html") == (0, 1)

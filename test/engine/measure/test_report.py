@@ -1,0 +1,135 @@
+import base64
+import hashlib
+import html
+import io
+import re
+import shlex
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from affine import Affine
+from PIL import Image
+
+
+def page(name="report.html"):
+    with open(name, encoding="utf-8") as file:
+        return file.read()
+
+
+def pictures(name="report.html"):
+    encoded = re.findall(r'src="data:image/\w+;base64,([^"]+)"', page(name))
+    return [np.asarray(Image.open(io.BytesIO(base64.b64decode(e))).convert("RGB")) for e in encoded]
+
+
+@pytest.fixture
+def dates(shop):
+    earlier, later = np.zeros((2, 120, 100), np.uint8)
+    earlier[:40], later[:30], later[100:110, :50], later[110:] = 1, 1, 1, 255
+    return shop.map("map_2021.tif", earlier), shop.map("map_2025.tif", later)
+
+
+def test_the_report_has_the_figures_of_the_other_commands(shop, dates):
+    shop.run("change", *dates, "-o", "change.tif")
+    for source, sample in ((dates[1], "sample.gpkg"), ("change.tif", "changes.gpkg")):
+        shop.run("sample", source, "-o", sample, "--points", 300)
+        shop.label(sample, np.roll(shop.read(source) % 255, 3, axis=0))
+    area = shop.run("assess", dates[1], "--reference", "sample.gpkg")
+    loss = shop.run("assess", "change.tif", "--reference", "changes.gpkg", "--class", "loss")
+    samples = ("--reference", "sample.gpkg", "--change-sample", "changes.gpkg")
+
+    result = shop.run("report", *dates, *samples, "-o", "report.html")
+
+    assert result["estimated_hectares"] == area["hectares"]
+    assert result["margin_hectares"] == area["margin_hectares"]
+    assert result["hectares"] == pytest.approx(3500 * shop.pixel)
+    assert result["loss_hectares"] == pytest.approx(1000 * shop.pixel)
+    text = page()
+    for figures in (area, loss):
+        assert f"{figures['hectares']:.1f} ± {figures['margin_hectares']:.1f} ha" in text
+    assert "loss since 2021" in text and "<strong>8.3%</strong> <span>not observed" in text
+    assert hashlib.sha256((shop.folder / "sample.gpkg").read_bytes()).hexdigest() in text
+    assert len(pictures()) == 2
+    assert not re.search(r"<script|<link|https?://|src=\"(?!data:)", text)
+
+
+def test_a_bare_report_says_what_it_lacks_and_keeps_text_as_text(shop, dates):
+    shop.in_pixels("zones.shp", [shapely.box(0, 0, 50, 50)], name=["$x^$ <b>"])
+    options = ("--title", "<i>Ría</i>; rm x", "--zones", "zones.shp")
+
+    result = shop.run("report", dates[1], *options, "-o", "report.html")
+
+    text = page()
+    assert result["hectares"] == pytest.approx(1500 * shop.pixel)
+    assert result["margin_hectares"] is result["loss_hectares"] is None
+    assert "no confidence interval" in text and "±" not in text
+    assert "<h1>&lt;i&gt;Ría" in text and "<b>" not in text and "<i>" not in text
+    assert "'--title=<i>Ría</i>; rm x'" in html.unescape(text)
+    assert "zones.dbf" in text
+
+
+@pytest.mark.parametrize("south_up", [False, True])
+def test_the_map_lies_over_its_imagery_with_north_up(shop, south_up):
+    values, image = np.zeros((100, 100)), np.full((3, 100, 100), 20, np.uint8)
+    values[:30] = 1
+    image[0, 70:] = 250
+    flip = Affine.translation(0, 100) @ Affine.scale(1, -1) if south_up else Affine.identity()
+    shop.map("map.tif", values[::-1] if south_up else values, transform=shop.origin @ flip)
+    shop.raster("image.tif", image)
+    shop.raster("far.tif", image, transform=shop.origin @ Affine.translation(500, 0))
+
+    shop.run("report", "map.tif", "--image", "image.tif", "-o", "report.html")
+
+    (picture,) = pictures()
+    north, south = (picture[int(len(picture) * at), picture.shape[1] // 2] for at in (0.1, 0.8))
+    assert (north.argmax(), south.argmax()) == (1, 0)
+    assert "none of the map" in shop.refusal("report", "map.tif", "--image=far.tif", "-o", "r.html")
+
+
+def test_three_dates_add_a_plot(shop, dates):
+    shop.run("report", dates[0], *dates, "--dates", "2019,2021,2025", "-o", "report.html")
+    assert len(pictures()) == 3 and "lost since 2019" in page()
+
+
+def test_jambeli_from_imagery_to_a_report_that_reproduces_itself(shop, shared_data, monkeypatch):
+    for year in (2021, 2025):
+        image = shared_data / "evaluation" / f"jambeli_{year}.tif"
+        outputs = ("-o", f"m{year}.tif", "--probability", f"p{year}.tif")
+        shop.run("map", image, *outputs, "--model", "fast", "--threads", 1)
+    chances = ("--earlier-probability", "p2021.tif", "--later-probability", "p2025.tif")
+
+    first = shop.run("report", "m2021.tif", "m2025.tif", *chances, "-o", "report.html")
+
+    text = html.unescape(page())
+    assert 0 < first["loss_hectares"] < 0.15 * first["hectares"]
+    assert "beyond the other map" in text and "SHA-256" in text and "uncertain" in text
+    assert text.count("data:image/jpeg") == 2
+    (shop.folder / "again").mkdir()
+    monkeypatch.chdir("again")
+    for line in re.search("<pre>(.*)</pre>", text, re.DOTALL)[1].splitlines():
+        _, command, *arguments = shlex.split(line)
+        second = shop.run(command, *arguments, *(["--threads=1"] if command == "map" else []))
+    assert second == first
+
+
+@pytest.mark.parametrize("cloud", ["nodata", "white"])
+def test_a_cloud_pasted_into_a_scene_is_no_change(shop, shared_data, cloud):
+    with rasterio.open(shared_data / "evaluation" / "jambeli_2025.tif") as scene:
+        image, place = scene.read(), (scene.crs, scene.transform, scene.descriptions)
+    shop.raster("clear.tif", image, *place, nodata=0)
+    rows, columns = np.indices(image.shape[1:])
+    inside = np.hypot(rows - 500, columns - 450) < 150
+    white = np.array([6200, 6000, 6000, 6400, 4800, 3800])[:, None]
+    image[:, inside] = 0 if cloud == "nodata" else white
+    shop.raster("cloudy.tif", image, *place, nodata=0)
+    for name in ("clear", "cloudy"):
+        shop.run("map", f"{name}.tif", "-o", f"{name}_map.tif", "--model", "fast", "--threads", 1)
+
+    result = shop.run("change", "clear_map.tif", "cloudy_map.tif")
+
+    changed = result["gain_hectares"] + result["loss_hectares"]
+    print(f"{cloud}: {changed / result['earlier_hectares']:.4%} of the mangrove")
+    assert (shop.read("clear_map.tif")[inside] == 1).mean() > 0.1
+    assert result["unobserved_hectares"] >= inside.sum() / 100
+    assert changed < 0.001 * result["earlier_hectares"]
