@@ -9,6 +9,9 @@ from tidewood import __version__
 # Each is a module of this package with a `command`, imported only when it is used.
 COMMANDS = (
     "map",
+    "prepare",
+    "sentinel2",
+    "pansharpen",
     "area",
     "change",
     "sample",

@@ -1,5 +1,6 @@
 """`tidewood train`"""
 
+import time
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,7 @@ def command(
     tidewood train --image a.tif --labels labels.tif --fine-tune accurate --minutes 5 -o tuned.onnx
     tidewood train --image irc.tif --labels spartina.gpkg --surveyed survey.gpkg -o spartina.onnx
     """
+    started = time.monotonic()  # Loading PyTorch takes part of the time budget.
     if options["fine_tune"] and (options["network"] or options["from_scratch"]):
         raise TidewoodError(
             "A model to fine-tune brings its own network and weights; leave out --network and "
@@ -97,7 +99,7 @@ def command(
 
     from tidewood.training.train import train
 
-    return train(data, chosen, output, report, device, threads)
+    return train(data, chosen, output, report, device, threads, started)
 
 
 # Each image can have its own height raster.

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO
 
 import numpy as np
@@ -19,14 +19,14 @@ Place = tuple[int, int, int]  # The image, and the cell's row and column in it.
 
 
 class CellFile:
-    def __init__(self, file: IO[bytes], bands: int) -> None:
+    def __init__(self, file: IO[bytes], bands: list[str]) -> None:
         self.bands = bands
         self.numbers: dict[Place, int] = {}
         self.digest = hashlib.sha256()
         self._file = file
         self._lock = threading.Lock()
         self._record = np.dtype(
-            [("bands", "f4", (bands, CELL, CELL)), ("labels", "u1", (CELL,) * 2)]
+            [("bands", "f4", (len(bands), CELL, CELL)), ("labels", "u1", (CELL,) * 2)]
         )
 
     def append(self, place: Place, bands: np.ndarray, labels: np.ndarray) -> None:
@@ -69,6 +69,10 @@ class Cells:
     def labelled(self) -> np.ndarray:
         return self.counts.any(axis=1)
 
+    def with_bands(self, bands: list[str]) -> "Cells":
+        """The same ground and labels, seen in some of the bands."""
+        return replace(self, bands=bands)
+
     def area(self, chosen: np.ndarray) -> int:
         return int(chosen.sum()) * CELL**2
 
@@ -86,14 +90,15 @@ class Cells:
         grid = self.grids[image]
         rows = range(max(top, 0), min(top + size, grid.height))
         columns = range(max(left, 0), min(left + size, grid.width))
-        bands = np.zeros((self.file.bands, len(rows), len(columns)), np.float32)
+        planes = [self.file.bands.index(band) for band in self.bands]
+        bands = np.zeros((len(planes), len(rows), len(columns)), np.float32)
         labels = np.full(bands.shape[1:], NOT_OBSERVED, np.uint8)
         for (row, down, cell_down), (column, across, cell_across) in itertools.product(
             _overlaps(rows), _overlaps(columns)
         ):
             if (number := self.file.numbers.get((image, row, column))) is not None:
                 cell_bands, cell_labels = self.file.read(number)
-                bands[:, down, across] = cell_bands[:, cell_down, cell_across]
+                bands[:, down, across] = cell_bands[planes, cell_down, cell_across]
                 if visible[number]:
                     labels[down, across] = cell_labels[cell_down, cell_across]
         if labels.shape == (size, size):

@@ -48,6 +48,7 @@ class Experiment:
     ) -> None:
         self.cells, self.origin, self.device, self.checkpoints = cells, origin, device, checkpoints
         self.recipe = origin.recipe
+        self.recipe.check_classes(cells.classes)
         self.evaluator = Evaluator(cells, device, origin.tile_size, origin.overlap)
 
     def course(self, training: np.ndarray) -> Course:
@@ -75,7 +76,9 @@ class Experiment:
             pixels += (len(folds) + 1) * min(self.evaluator.cost(everything), AREA_PIXELS)
         return per_pixel * (pixels + EXPORT_PIXELS)
 
-    def run_fold(self, fold: Fold, number: int, seconds: float = math.inf) -> FoldResult:
+    def run_fold(
+        self, fold: Fold, number: int, seconds: float = math.inf, examples: bool = True
+    ) -> FoldResult:
         name = f"fold{number}"
         if result := self.checkpoints.load(f"{name}-result"):
             feedback.info("Resuming after {fold}, which is done.", fold=fold.name)
@@ -90,7 +93,7 @@ class Experiment:
         history = self._fit(model, name, self.recipe, fold.training, length, fold.held_out)
         result["history"] = asdict(history)
         result["confusion"] = self.evaluator.confusion(model, fold.held_out).tolist()
-        result["examples"] = self._examples(model, fold.held_out)
+        result["examples"] = self._examples(model, fold.held_out) if examples else []
         if self.recipe.validation == "blocks":
             result["weights"] = model.state_dict()
         self.checkpoints.save(f"{name}-result", result)

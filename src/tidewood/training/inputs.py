@@ -1,6 +1,6 @@
 """What the user brings, and which labels and height belong to which image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -64,7 +64,6 @@ def match_inputs(
 ) -> list[LabelledImage]:
     if not (data.images and data.labels):
         raise TidewoodError("Training needs imagery and labels; give --image and --labels.")
-    matcher = _Matcher(data, vocabulary)
     in_folders = all(Path(path).is_dir() and not _is_layer(path) for path in data.labels)
     pairs = list(_pictures_and_masks(data)) if in_folders else []
     sources = [source for source, _ in pairs] or list(data.images)
@@ -74,6 +73,7 @@ def match_inputs(
         pairs = list(zip(sources, data.labels, strict=True))
     elif not pairs and not all(located):
         raise TidewoodError("Give each photograph its own labels, in the same order.")
+    matcher = _Matcher(data, [mask for _, mask in pairs] or data.labels, vocabulary)
     images = []
     for index, (source, grid) in enumerate(zip(sources, grids, strict=True)):
         paths = [pairs[index][1]] if pairs else data.labels
@@ -93,21 +93,23 @@ def match_inputs(
 class _Matcher:
     """Reads each layer once for each CRS, however many images there are."""
 
-    def __init__(self, data: TrainingData, vocabulary: Vocabulary) -> None:
+    def __init__(self, data: TrainingData, paths: Sequence[str], vocabulary: Vocabulary) -> None:
         self.data = data
         self.vocabulary = vocabulary
         self._layer = cache(self._read_layer)
         self._area = cache(reading.area_labels)
         self._height_grid = cache(_height_grid)
-        self._keeps_255 = "255" in parse_classes(data.classes)
+        masks = (p for p in paths if not (reading.is_labelme(Path(p)) or _is_layer(p)))
+        self._keeps_255 = "255" in parse_classes(data.classes) or all(
+            map(_is_black_and_white, masks)
+        )
 
     def labels(self, path: str, grid: Grid) -> Labels:
         if reading.is_labelme(Path(path)):
             return reading.labelme_labels(Path(path), grid, self.vocabulary)
         if _is_layer(path):
             return self._layer(VectorSource.parse(path), grid.crs)
-        keeps_255 = self._keeps_255 or _is_black_and_white(path)
-        return reading.RasterLabels(path, grid, self.vocabulary, keeps_255)
+        return reading.RasterLabels(path, grid, self.vocabulary, self._keeps_255)
 
     def surveyed(self, grid: Grid) -> Labels | None:
         if not self.data.surveyed or self.data.surveyed_everywhere:

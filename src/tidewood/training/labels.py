@@ -92,6 +92,12 @@ class RasterLabels:
         self._path = path
         self._vocabulary = vocabulary
         with open_raster(path) as dataset:
+            if dataset.driver == "JPEG":
+                raise TidewoodError(
+                    "{path} is a JPEG, whose compression alters class numbers; save the mask as "
+                    "PNG or GeoTIFF.",
+                    path=path,
+                )
             self._names = {entry.value: entry.name for entry in read_legend(dataset)}
             self._ignored = [_OUTSIDE, dataset.nodata, None if keeps_255 else NOT_OBSERVED]
             self._coloured = dataset.count >= 3
@@ -146,6 +152,13 @@ def layer_labels(
 ) -> PolygonLabels:
     column = find_field(source, features, field, CLASS_FIELDS)
     if column is None:
+        if possible := _grouping_fields(features):
+            feedback.warn(
+                "All polygons of {path} are taken as one class; if a field ({fields}) holds their "
+                "classes, give it as --class-field.",
+                path=source.path.name,
+                fields=", ".join(possible),
+            )
         code = vocabulary.code(source.layer or source.path.stem)
         vocabulary.layer_names.add(code)
         return PolygonLabels(features.geometry.to_numpy(), [code] * len(features))
@@ -158,6 +171,12 @@ def layer_labels(
             field=column,
         )
     return PolygonLabels(features.geometry.to_numpy(), codes)
+
+
+def _grouping_fields(features: "GeoDataFrame") -> list[str]:
+    """Fields whose values repeat, as classes do and identifiers do not."""
+    fields = features.drop(columns=features.geometry.name).astype(str)
+    return [name for name, count in fields.nunique().items() if 1 < count < len(features)]
 
 
 def area_labels(source: VectorSource, crs: CRS) -> PolygonLabels:

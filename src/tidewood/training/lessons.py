@@ -35,6 +35,7 @@ class Course:
     def __init__(
         self, source: PatchSource, bands: Sequence[str], classes: Sequence[str], recipe: Recipe
     ) -> None:
+        recipe.check_classes(classes)
         self.source, self.bands, self.classes, self.recipe = source, bands, classes, recipe
         count = max(SAMPLE_PIXELS // recipe.patch**2, 4)
         sample, labels = source.batch(np.random.default_rng(recipe.seed), count, recipe.patch)
@@ -67,12 +68,6 @@ class Course:
         if not isinstance(given, tuple):
             ratios = self._pixels.max().clip(1) / self._pixels.clip(1)
             return torch.tensor(ratios.clip(1, LARGEST_WEIGHT_RATIO)).float()
-        if len(given) != len(self.classes):
-            raise TidewoodError(
-                "class_weights has {count} numbers; give one for each of {classes}.",
-                count=len(given),
-                classes=", ".join(self.classes),
-            )
         return torch.tensor(given)
 
     def _teacher(self) -> nn.Module:

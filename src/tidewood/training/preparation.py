@@ -121,7 +121,7 @@ class _Writer:
     def __init__(
         self, file: IO[bytes], bands: list[str], units: Units, lookup: np.ndarray, classes: int
     ) -> None:
-        self.file = CellFile(file, len(bands))
+        self.file = CellFile(file, bands)
         self.counts: list[np.ndarray] = []
         self._bands, self._units, self._lookup, self._classes = bands, units, lookup, classes
 
@@ -236,7 +236,8 @@ def _check_classes(classes: list[str], pixels: np.ndarray, exhaustive: bool) -> 
     if not pixels[OTHER] and not (exhaustive and len(classes) > 2):
         raise TidewoodError(
             "No ground is labelled as background, so the model would find {classes} everywhere; "
-            "give the fully surveyed area (--surveyed), or add labels called {background}.",
+            "give the fully surveyed area (--surveyed), add labels called {background}, or list "
+            "only the classes to map (--classes).",
             classes=", ".join(classes[1:]),
             background=BACKGROUND,
         )

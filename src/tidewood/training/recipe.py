@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -99,6 +99,14 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     def patch(self) -> int:
         return self.patch_size or DEFAULT_PATCH_SIZE
 
+    def check_classes(self, classes: Sequence[str]) -> None:
+        if isinstance(self.class_weights, tuple) and len(self.class_weights) != len(classes):
+            raise TidewoodError(
+                "class_weights has {count} numbers; give one for each of {classes}.",
+                count=len(self.class_weights),
+                classes=", ".join(classes),
+            )
+
     def settings(self) -> Settings:
         """For a model's card, which must not give away the folders of whoever trained it."""
         settings = msgspec.to_builtins(self, enc_hook=lambda path: path.name)
@@ -153,6 +161,7 @@ NAMED: dict[str, Settings] = {
     },
 }
 _LENGTHS = {"epochs", "steps", "minutes"}
+_CHOICES = ("network", "units", "augmentation", "optimizer", "schedule", "loss", "validation")
 _PATHS = ("encoder_weights", "fine_tune", "teacher")
 
 
@@ -188,6 +197,8 @@ def build_recipe(*layers: Mapping[str, Any]) -> Recipe:
             settings.update(augmentation="none", validation="none", match_area=False)
         settings.update(layer, card={**settings.get("card", {}), **_table(layer.get("card", {}))})
     settings.pop("base", None)
+    for key in _CHOICES & settings.keys():
+        settings[key] = str(settings[key]).strip().lower()
     return convert(settings, Recipe)
 
 
@@ -211,7 +222,8 @@ def read_toml(path: Path) -> Settings:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise TidewoodError(
-            "{path} is not valid TOML in UTF-8 ({reason}); correct it and save it again.",
+            "{path} is not valid TOML in UTF-8 ({reason}); correct it, and put Windows paths in "
+            "single quotes.",
             path=path,
             reason=error,
         ) from error

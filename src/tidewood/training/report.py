@@ -60,12 +60,15 @@ def write_report(path: Path, card: ModelCard, folds: list[FoldResult], final: Hi
         "Pixel sizes accepted (m)": " to ".join(f"{size:g}" for size in card.valid_pixel_sizes),
         **{key.replace("_", " ").capitalize(): value for key, value in card.training.items()},
     }
-    recipe = facts.pop("Recipe")
-    settings = ", ".join(f"{key} = {value}" for key, value in recipe.items() if value)
+    settings = recipe_text(facts.pop("Recipe"))
     blocks += [Heading("Model"), Facts({**facts, "Recipe": settings})]
     write_page(
         path, f"Training report: {card.name}", [*blocks, Bullets(card.limits + card.credits)]
     )
+
+
+def recipe_text(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in settings.items() if value)
 
 
 def _scores(card: ModelCard) -> Iterator[Block]:

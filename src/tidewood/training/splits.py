@@ -105,7 +105,7 @@ def _centres(cells: Cells) -> np.ndarray:
     centres = (cells.places[:, :0:-1] + 0.5) * CELL
     first = cells.grids[0]
     longitude, latitude = Transformer.from_crs(first.crs, 4326, always_xy=True).transform(
-        *first.transform * (0, 0)
+        *first.transform @ (0, 0)
     )
     local = f"+proj=aeqd +lon_0={longitude} +lat_0={latitude} +datum=WGS84 +axis=esu"
     to_local = {
@@ -115,7 +115,7 @@ def _centres(cells: Cells) -> np.ndarray:
     for image, grid in enumerate(cells.grids):
         own = cells.places[:, 0] == image
         if cells.located[image]:
-            east, south = to_local[grid.crs].transform(*grid.transform * centres[own].T)
+            east, south = to_local[grid.crs].transform(*grid.transform @ tuple(centres[own].T))
             centres[own] = np.column_stack([east, south])
         else:
             centres[own] = centres[own] * cells.pixel_size + image * PHOTOGRAPH_SPACING_METRES

@@ -53,8 +53,10 @@ def train(
     report: Path | None = None,
     device: str = "auto",
     threads: int | None = None,
+    started: float | None = None,
 ) -> dict[str, Any]:
-    deadline = time.monotonic() + 60 * (recipe.minutes or math.inf)
+    """The recipe's `minutes` count from `started`, on the monotonic clock."""
+    deadline = (started or time.monotonic()) + 60 * (recipe.minutes or math.inf)
     report = report or output.with_suffix(".html")
     if output.suffix.lower() != ".onnx" or report.suffix.lower() not in (".html", ".htm"):
         raise TidewoodError("Give the model the extension .onnx, and the report .html.")
@@ -138,6 +140,7 @@ def _on_mangrove_patches(origin: Origin, device: Device, output: Path, deadline:
     trainer = Trainer(model, course.lesson(FINAL, length, device), recipe, device)
     with feedback.stage(0, TRAINED):
         history = trainer.fit(checkpoints)
+    model.class_offsets[1] += settings.area_offset
     card = _card(origin, device, bands, "reflectance", classes, history)
     return Trained(model, course.sample, card, history, checkpoints)
 

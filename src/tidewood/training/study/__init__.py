@@ -1,0 +1,1 @@
+"""The Spartina paper's experiment: change one training choice at a time, on the same folds."""
