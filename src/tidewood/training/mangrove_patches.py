@@ -13,9 +13,12 @@ import numpy as np
 import rasterio
 import torch
 from rasterio.errors import NotGeoreferencedWarning
+from rasterio.windows import Window
 from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
+
+from tidewood.imagery import ImageSource, open_scene
 
 BANDS = ["blue", "green", "red", "nir", "swir1"]
 CLASSES = ["other", "mangrove"]
@@ -30,6 +33,11 @@ THICKEST_CLOUD = 0.4
 class MangrovePatchSettings:
     chips: Path
     negatives: Path
+    # A scene, and the column, row, width and height of a part of it that holds villages and no
+    # mangrove. Trees among a delta's ponds look like mangrove, and no negative shows any.
+    villages: Path | None = None
+    village_window: tuple[int, int, int, int] = (0, 0, 0, 0)
+    village_share: float = 0.2
     # Chips whose names start with one of these are left out, for trials on unseen zones.
     leave_out: tuple[str, ...] = ()
     # How far the masks sit down and to the right of the imagery, in chip pixels.
@@ -39,7 +47,7 @@ class MangrovePatchSettings:
     least_ndvi: float = 0.3
     ndvi_share: float = 0.7
     # Standard deviation, in patch pixels, of the blur that generalises outlines as a mapper does.
-    outline_blur: float = 1.7
+    outline_blur: float = 2.2
     negative_share: float = 0.25
     paste_chance: float = 0.5
     water_chance: float = 0.4
@@ -61,12 +69,16 @@ class MangrovePatches:
             if not path.name.startswith(tuple(settings.leave_out))
         ]
         self.negatives = [
-            functional.pad(_read(path) / 10_000, (0, 0, 0, 0, 0, 1))
+            _without_mangrove(_read(path) / 10_000)
             for path in sorted(settings.negatives.glob("*/*.tif"))
         ]
         # Dark green forest is what gets mistaken for mangrove, so it is drawn most often.
         likeness = np.array([_dark_green_share(scene) + 0.1 for scene in self.negatives])
         self.negative_odds = likeness / likeness.sum()
+        if settings.villages:
+            self.negatives.append(_villages(settings.villages, Window(*settings.village_window)))
+            share = settings.village_share
+            self.negative_odds = np.append(self.negative_odds * (1 - share), share)
         self.waters = [
             block
             for chip in self.chips
@@ -142,6 +154,15 @@ def _read(path: Path) -> Tensor:
         rasterio.open(path) as dataset,
     ):
         return torch.from_numpy(dataset.read(out_dtype="float32"))
+
+
+def _villages(path: Path, window: Window) -> Tensor:
+    with open_scene(ImageSource(path, keep_clouds=True), BANDS, "reflectance", log=False) as scene:
+        return _without_mangrove(torch.from_numpy(scene.read(window)[0]))
+
+
+def _without_mangrove(bands: Tensor) -> Tensor:
+    return functional.pad(bands, (0, 0, 0, 0, 0, 1))
 
 
 def _ndvi(bands: Tensor) -> Tensor:

@@ -212,7 +212,7 @@ def relative_to(folder: Path, settings: Settings) -> Settings:
         }
 
     if "mangrove_patches" in settings:
-        patches = located(_table(settings["mangrove_patches"]), ("chips", "negatives"))
+        patches = located(_table(settings["mangrove_patches"]), ("chips", "negatives", "villages"))
         settings = settings | {"mangrove_patches": patches}
     return located(settings, _PATHS)
 
