@@ -43,7 +43,7 @@ def find_interpreter() -> Path:
 
 def qgis_interpreter() -> Path:
     """Not `sys.executable`, which is QGIS itself on macOS, and a stray copy in OSGeo4W's bin."""
-    prefix = Path(sys.base_exec_prefix)
+    prefix = Path(os.path.normpath(sys.base_exec_prefix))
     if os.name == "nt":
         return prefix / "python.exe"
     if in_mac_bundle():
@@ -53,21 +53,16 @@ def qgis_interpreter() -> Path:
 
 
 def in_mac_bundle() -> bool:
-    return Path(sys.base_exec_prefix).parts[-2:] == ("Contents", "Frameworks")
+    return os.path.normpath(sys.base_exec_prefix).endswith(".app/Contents/Frameworks")
 
 
-def child_environment(interpreter: Path) -> dict[str, str]:
-    is_qgis = interpreter == qgis_interpreter()
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if is_qgis or not name.startswith(QGIS_VARIABLES)
-    }
+def child_environment(without: tuple[str, ...] = QGIS_VARIABLES) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(without)}
     return inherited | proxy_variables() | {"PYTHONSAFEPATH": "1", "PYTHONUTF8": "1"}
 
 
 def engine_environment(interpreter: Path) -> dict[str, str]:
-    inherited = child_environment(interpreter)
+    inherited = child_environment(() if interpreter == qgis_interpreter() else QGIS_VARIABLES)
     # The plugin's own copy of the engine comes first, so that the two cannot drift apart.
     search_path = [str(PLUGIN_FOLDER / "src"), inherited.get("PYTHONPATH")]
     return inherited | {

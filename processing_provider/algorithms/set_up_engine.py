@@ -52,7 +52,7 @@ ALGORITHM = Declaration(
             "TRAINING",
             "--training",
             tr("Also train models (needed for Spartina and drone species)"),
-            tr("Adds PyTorch: about 200 MB more to download, or 3 GB on Linux."),
+            tr("Adds PyTorch: about 150 MB more to download, or 3 GB on Linux."),
         ),
         Part(
             "GPU",

@@ -118,7 +118,7 @@ def run_tool(
 
     # A cancelled pip leaves its downloads behind, and the system's temporary disk may be small.
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
-        environment = child_environment(Path(command[0])) | {"TMPDIR": scratch, **(variables or {})}
+        environment = child_environment() | {"TMPDIR": scratch, **(variables or {})}
         exit_code = run_child(command, environment, hear, feedback)
     if feedback.isCanceled():
         raise QgsProcessingException(tr("Cancelled."))
