@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 from tidewood.imagery import metadata, names
 from tidewood.imagery.bundle import Bundle
@@ -18,7 +18,7 @@ from tidewood.imagery.source import ImageSource
 BROWSER_RAW = Calibration(1 / 65535, 0.0, "the browser's 16-bit convention")
 
 
-def is_band_file(member: PurePosixPath, tile: Tile) -> bool:
+def is_band_file(member: PurePath, tile: Tile) -> bool:
     """Browsers add a validity band to each file, and deliver the scene classes as a picture."""
     return bool(names.band_token(member.stem)) and (
         len(tile.bands) <= 2 or names.canonical(member.stem) == "scl"

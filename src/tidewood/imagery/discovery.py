@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from tidewood.errors import TidewoodError
 from tidewood.imagery import gaofen, names
@@ -67,6 +67,14 @@ def describe_height(path: str) -> tuple[Band, list[Path]]:
     members = _rasters(bundle)
     members = [member for member in members if _is_height(member)] or members
     return _height_mosaic(bundle, members), [bundle.file(member) for member in members]
+
+
+def is_imagery_file(path: PurePath) -> bool:
+    return _is_raster(path) and not _is_height(path)
+
+
+def _is_raster(path: PurePath) -> bool:
+    return path.suffix.lower() in RASTER_SUFFIXES and not names.has_words(path.stem, _AUXILIARY)
 
 
 def _is_bundle(path: Path) -> bool:
@@ -165,11 +173,7 @@ def _with_files(product: Product, files: list[Path]) -> Product:
 
 
 def _rasters(bundle: Bundle, required: bool = True) -> list[PurePosixPath]:
-    members = [
-        member
-        for member in bundle.members
-        if member.suffix.lower() in RASTER_SUFFIXES and not names.has_words(member.stem, _AUXILIARY)
-    ]
+    members = list(filter(_is_raster, bundle.members))
     if required and not members:
         raise _no_imagery(bundle)
     return members
@@ -196,7 +200,7 @@ def _check_one_kind(bundle: Bundle, members: Iterable[PurePosixPath]) -> None:
         raise several_images(bundle.path.name, *kinds.values())
 
 
-def _is_height(member: PurePosixPath) -> bool:
+def _is_height(member: PurePath) -> bool:
     return names.canonical(member.stem) == names.HEIGHT
 
 

@@ -85,6 +85,8 @@ def _calibrations(
     gains = _one_for_each_band(source.gains or (), "--gains")
     biases = _one_for_each_band(source.biases or (0.0,) * len(BANDS), "--biases")
     irradiances = _one_for_each_band(source.irradiances or IRRADIANCES[satellite], "--irradiances")
+    if min(*gains, *irradiances) <= 0:
+        raise TidewoodError("--gains and --irradiances must be above zero; correct them.")
     sun_distance = 1 - 0.01672 * math.cos(math.radians(0.9856 * (day - 4)))
     factor = math.pi * sun_distance**2 / math.cos(math.radians(zenith))
     return [

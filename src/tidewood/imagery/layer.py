@@ -41,7 +41,9 @@ class Layer:
         self.blocks = StoredBlocks(self.dataset, self._indexes)
         declared = [self.dataset.nodatavals[band.index - 1] for band in self.bands]
         declared += [self.nodata, *(band.fill for band in self.bands)]
-        self._fills = {value for value in declared if value is not None and np.isfinite(value)}
+        self.fills = {
+            float(value) for value in declared if value is not None and np.isfinite(value)
+        }
         # An alpha band is among `masks` if it really is one, so only a true mask counts here.
         self._has_mask = self.dataset.mask_flag_enums[self._indexes[0] - 1] == [
             MaskFlags.per_dataset
@@ -98,7 +100,7 @@ class Layer:
             valid &= stored.min(axis=0) >= low
         if not most <= high:
             valid &= stored.max(axis=0) <= high
-        for fill in self._fills:
+        for fill in self.fills:
             if not (fill < least or fill > most):
                 # In a photograph, one band alone reaches 0 or 255 in shadow and glare.
                 combine = np.any if stored.dtype == np.uint8 else np.all

@@ -53,7 +53,8 @@ def calibrate(
     if stored.size == 0:
         return calibrations
     names = [band.name for band in bands]
-    _check_possible(_by_name(names, applied(calibrations, stored)), stored, name)
+    if _is_impossible(_by_name(names, applied(calibrations, stored))):
+        raise _impossible(name, stored, calibrations)
     if may_hide_shift(calibrations, source):
         shift = _shift(_by_name(names, applied(calibrations, stored)), calibrations, name)
         if shift:
@@ -61,7 +62,7 @@ def calibrate(
                 Calibration(c.scale, round(c.offset - shift, 9), PIXELS) for c in calibrations
             ]
     if np.mean(_darkest(_by_name(names, applied(calibrations, stored))) < -0.05) > 0.25:
-        raise _impossible(name, stored)
+        raise _impossible(name, stored, calibrations)
     return calibrations
 
 
@@ -125,7 +126,7 @@ def _by_name(names: Sequence[str], values: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip(names, values, strict=True))
 
 
-def _check_possible(bands: dict[str, np.ndarray], stored: np.ndarray, name: str) -> None:
+def _is_impossible(bands: dict[str, np.ndarray]) -> bool:
     values = np.array(list(bands.values()))
     wrong = np.median(values) > 2 or np.mean(values > REFLECTANCE_LIMITS[1]) > 0.1
     if "nir" in bands and "red" in bands:
@@ -135,11 +136,18 @@ def _check_possible(bands: dict[str, np.ndarray], stored: np.ndarray, name: str)
         wrong |= np.mean((nir > 0.95) & (nir > 1.3 * red)) > 0.02
         plants = (nir > 1.5 * np.abs(red)) & (nir >= values.max(axis=0))
         wrong |= nir.size > 100 and values.max() < 0.0256 and np.mean(plants) > 0.05
-    if wrong:
-        raise _impossible(name, stored)
+    return bool(wrong)
 
 
-def _impossible(name: str, stored: np.ndarray) -> TidewoodError:
+def _impossible(
+    name: str, stored: np.ndarray, calibrations: Sequence[Calibration]
+) -> TidewoodError:
+    if calibrations[0].basis == GAINS:
+        return TidewoodError(
+            "With these coefficients {name} cannot be reflectance; check --gains, which are "
+            "usually 0.03 to 0.25, and --biases.",
+            name=name,
+        )
     low, high = np.percentile(stored, [1, 99])
     return TidewoodError(
         "The values in {name} ({low:.5g} to {high:.5g}) cannot be reflectance as they are scaled; "

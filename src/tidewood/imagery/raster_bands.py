@@ -20,6 +20,7 @@ from tidewood.imagery.source import ImageSource
 # Written by Prepare imagery, whose values need no second-guessing.
 REFLECTANCE_TAG = "TIDEWOOD_REFLECTANCE"
 SURFACE, TOP_OF_ATMOSPHERE = "surface", "top of atmosphere"
+PICTURE, STORED = "none: 8-bit picture", "none: as stored"
 
 LANDSAT_LEVEL2 = Calibration(2.75e-5, -0.2, LANDSAT)
 _COLOUR_INFRARED = ("nir", "red", "green")
@@ -58,8 +59,12 @@ def tagged_band(
     band = Band(raster, index, label or f"band {index}", name, dataset.dtypes[index - 1])
     tags = dataset.tags() | dataset.tags(index)
     scale, offset = dataset.scales[index - 1], dataset.offsets[index - 1]
-    if REFLECTANCE_TAG in tags:
-        return replace(band, calibration=Calibration(scale, offset, PREPARED))
+    if tags.get(REFLECTANCE_TAG) == PICTURE:  # widened only to make room for nodata
+        return replace(band, dtype="uint8")
+    if tags.get(REFLECTANCE_TAG) in (SURFACE, TOP_OF_ATMOSPHERE):
+        # Other programs keep tags such as this one, and drop the scale.
+        lost = scale == 1 and band.dtype == "int16"
+        return replace(band, calibration=Calibration(1e-4 if lost else scale, offset, PREPARED))
     if (scale, offset) != (1, 0):
         # An offset in counts with no scale beside it is Sentinel-2's.
         scale = 1e-4 if scale == 1 and offset == -1000 else scale

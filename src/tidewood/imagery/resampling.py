@@ -30,18 +30,25 @@ def blank(count: int, grid: Grid) -> Pixels:
     return np.zeros((count, *shape), np.float32), np.zeros(shape, bool)
 
 
-def footprint(target: Grid, source: Grid, margin: int = 0) -> Window | None:
-    """The window of `source` under `target`, or None where they do not meet."""
+def bounds_on(target: Grid, source: Grid) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom of `target` in the pixels of `source`; NaN if out of reach."""
     steps = np.linspace(0, 1, _EDGE_POINTS)
     columns, rows = np.meshgrid(steps * target.width, steps * target.height)
     columns, rows = _source_positions(target, source, columns.ravel(), rows.ravel())
     known = np.isfinite(columns) & np.isfinite(rows)
     if not known.any():
+        return (math.nan,) * 4
+    return columns[known].min(), rows[known].min(), columns[known].max(), rows[known].max()
+
+
+def footprint(target: Grid, source: Grid, margin: int = 0) -> Window | None:
+    """The window of `source` under `target`, or None where they do not meet."""
+    bounds = bounds_on(target, source)
+    if math.isnan(bounds[0]):
         return None
-    left = max(math.floor(columns[known].min() + _ALIGNED) - margin, 0)
-    top = max(math.floor(rows[known].min() + _ALIGNED) - margin, 0)
-    right = min(math.ceil(columns[known].max() - _ALIGNED) + margin, source.width)
-    bottom = min(math.ceil(rows[known].max() - _ALIGNED) + margin, source.height)
+    left, top = (max(math.floor(edge + _ALIGNED) - margin, 0) for edge in bounds[:2])
+    right = min(math.ceil(bounds[2] - _ALIGNED) + margin, source.width)
+    bottom = min(math.ceil(bounds[3] - _ALIGNED) + margin, source.height)
     return Window(left, top, right - left, bottom - top) if right > left and bottom > top else None
 
 
@@ -162,7 +169,9 @@ def _span(target: Grid, source: Grid) -> Affine | None:
     corners = np.array([step @ (0, 0), step @ (target.width, target.height)])
     within = (corners > -_ALIGNED) & (corners < np.array([source.width, source.height]) + _ALIGNED)
     straight = max(abs(step.b) * target.height, abs(step.d) * target.width) < _ALIGNED
-    return step if target.crs == source.crs and straight and within.all() else None
+    # GDAL's reader copies, whatever the fraction of a pixel, when the sizes round to the same.
+    stretched = (np.abs(np.ptp(corners, axis=0) - (target.width, target.height)) >= 2).any()
+    return step if target.crs == source.crs and straight and stretched and within.all() else None
 
 
 def _resized(stack: np.ndarray, span: Affine, target: Grid) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 from rasterio.coords import BoundingBox
@@ -17,14 +16,18 @@ MOST_PIXELS = 1 << 20
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
+def spread_order(count: int) -> list[int]:
+    """The numbers below `count`, in an order whose every beginning is well spread."""
+    return list(np.argsort((np.arange(count) * _GOLDEN + 0.5) % 1).tolist())
+
+
 def spread_windows(dataset: DatasetReader, enough: int | None = None) -> Iterator[Window]:
-    """Windows that cover the raster once, in an order whose every beginning is well spread."""
+    """Windows that cover the raster once, well spread."""
     height, width = dataset.block_shapes[0]
     width = min(width, dataset.width)
     height = min(height * math.ceil(LEAST_PIXELS / (height * width)), MOST_PIXELS // width + 1)
     across, down = math.ceil(dataset.width / width), math.ceil(dataset.height / height)
-    order = np.argsort((np.arange(across * down) * _GOLDEN + 0.5) % 1)
-    for position in islice(order.tolist(), enough):
+    for position in spread_order(across * down)[:enough]:
         top, left = position // across * height, position % across * width
         yield Window(left, top, min(width, dataset.width - left), min(height, dataset.height - top))
 

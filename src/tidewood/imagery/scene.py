@@ -42,6 +42,7 @@ class Scene:
         self.files = product.files
         self.top_of_atmosphere = product.top_of_atmosphere
         self.bands = [band.name for band in bands]
+        self.is_picture = all(band.dtype == "uint8" for band in bands if band.name != HEIGHT)
         self.grid = layers[0].grid
         self._sensor = product.sensor
         self._bands = bands
@@ -209,7 +210,7 @@ def open_scene(
             available = [*available, product.find_height()]
         chosen = list(available) if bands is None else select(available, bands, product)
         if units == "reflectance" and product.top_of_atmosphere:
-            _name_top_of_atmosphere(product, source)
+            _check_top_of_atmosphere(product, source)
         scene = Scene(product, chosen, _open_layers(product, chosen, source, units, stack))
         scene._calibrate(source, units)
         if units == "reflectance" and len(product.tile_bounds) > 1:
@@ -217,7 +218,12 @@ def open_scene(
         if units == "reflectance" and not source.keep_clouds:
             scene._test_for_clouds()
         if log:
-            _log(scene)
+            log_reading(scene)
+            if units == "reflectance" and product.top_of_atmosphere:
+                feedback.warn(
+                    "{name} is a top-of-atmosphere (Level 1) product, so its values include haze.",
+                    name=product.name,
+                )
         yield scene
 
 
@@ -232,17 +238,13 @@ def _check_tiles_agree(scene: Scene, product: Product, source: ImageSource) -> N
     radiometry.check_same_shift(scene.bands, samples)
 
 
-def _name_top_of_atmosphere(product: Product, source: ImageSource) -> None:
+def _check_top_of_atmosphere(product: Product, source: ImageSource) -> None:
     if not source.allow_top_of_atmosphere:
         raise TidewoodError(
             "{name} is a top-of-atmosphere (Level 1) product, not surface reflectance; download "
             "Level 2, or correct it with Prepare imagery (tidewood prepare).",
             name=product.name,
         )
-    feedback.warn(
-        "{name} is a top-of-atmosphere (Level 1) product, so its values include haze.",
-        name=product.name,
-    )
 
 
 def _open_layers(
@@ -263,6 +265,8 @@ def _open_layers(
         layer = _open_layer(raster, own, [m for m in masks if m.raster == raster], source, stack)
         if units == "reflectance":
             layer.limits = radiometry.STORED_LIMITS
+            if len(own) < 3 and not _declares(layer):
+                layer.fills.add(0.0)
         layer.dark_is_fill = len(own) >= 3 and (
             units == "reflectance" or (own[0].dtype.startswith("uint") and not _declares(layer))
         )
@@ -294,12 +298,6 @@ def _open_height(band: Band, images: list[Layer], source: ImageSource, stack: Ex
         crs = None if stated_crs(dataset) else images[0].grid.crs.to_wkt()
         source = replace(source, crs=crs)
     layer = Layer(dataset, grid_of(dataset, source), [band], [], limits=HEIGHT_LIMITS)
-    if has_words(band.label, "mns|dsm"):
-        feedback.warn(
-            "By its name, {name} gives altitude and not height above ground; check that the model "
-            "was trained on the same kind.",
-            name=display_name(band.raster),
-        )
     if band.calibration:
         low, high = ((h - band.calibration.offset) / band.calibration.scale for h in HEIGHT_LIMITS)
         layer.limits = (low, high)
@@ -312,7 +310,7 @@ def _open_height(band: Band, images: list[Layer], source: ImageSource, stack: Ex
     return layer
 
 
-def _log(scene: Scene) -> None:
+def log_reading(scene: Scene) -> None:
     description = scene.description
     for name, band in description["bands"].items():
         feedback.info(
@@ -320,6 +318,12 @@ def _log(scene: Scene) -> None:
             name=name,
             **band,
         )
+        if name == HEIGHT and has_words(band["label"], "mns|dsm"):
+            feedback.warn(
+                "By its name, {name} gives altitude and not height above ground; check that the "
+                "model was trained on the same kind.",
+                name=band["file"],
+            )
     if description["masks"]:
         feedback.info(
             "Not observed where these say so: {masks}.", masks=", ".join(description["masks"])

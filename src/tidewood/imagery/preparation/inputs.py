@@ -1,0 +1,90 @@
+"""Open imagery for writing out again: which bands, in which units, less how much haze."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+from tidewood.grid import Grid
+from tidewood.imagery import names
+from tidewood.imagery.preparation.haze import haze
+from tidewood.imagery.raster_bands import PICTURE, STORED, SURFACE, TOP_OF_ATMOSPHERE
+from tidewood.imagery.resampling import Pixels
+from tidewood.imagery.scene import Scene, log_reading, open_scene
+from tidewood.imagery.source import ImageSource
+
+# The other three are there to measure the atmosphere, in 60 m pixels.
+GROUND_BANDS = tuple(b for b in names.REFLECTIVE if b not in ("coastal", "nir09", "cirrus"))
+
+
+@dataclass(frozen=True)
+class Contents:
+    name: str
+    bands: list[str]
+    is_picture: bool
+
+    @classmethod
+    def of(cls, source: ImageSource) -> "Contents":
+        with open_scene(source, log=False) as scene:
+            bands = scene.bands
+            if "nir" not in bands:  # the reader lets the narrow band stand in
+                bands = ["nir" if band == "nir08" else band for band in bands]
+            return cls(scene.name, bands, scene.is_picture and source.scale is None)
+
+    @property
+    def ground_bands(self) -> list[str]:
+        return [band for band in GROUND_BANDS if band in self.bands]
+
+    def unnamed(self) -> TidewoodError:
+        return TidewoodError(
+            "The bands of {name} ({labels}) cannot be told by their names; set --sensor, or "
+            "--bands as in blue=1,green=2,red=3,nir=4.",
+            name=self.name,
+            labels=", ".join(self.bands),
+        )
+
+
+@dataclass(frozen=True)
+class Input:
+    scene: Scene
+    kind: str  # what its values are, as `REFLECTANCE_TAG` says it
+    haze: np.ndarray | None = None
+
+    def read(self, grid: Grid) -> Pixels:
+        """Values where they are not valid are arbitrary."""
+        values, valid = self.scene.read(grid.window, grid)
+        if self.haze is not None:
+            values -= self.haze[:, None, None]
+        return values, valid
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return {**self.scene.description, "haze": None if self.haze is None else self.haze.tolist()}
+
+
+def open_input(
+    source: ImageSource, contents: Contents, bands: Sequence[str], stack: ExitStack
+) -> Input:
+    """Level 1 imagery loses its haze, unless the user allows it as it is."""
+    feedback.info("Reading {name}.", name=contents.name)
+    if contents.is_picture or not contents.ground_bands:
+        scene = stack.enter_context(open_scene(source, bands))
+        return Input(scene, PICTURE if contents.is_picture else STORED)
+    allowed = replace(source, allow_top_of_atmosphere=True)
+    scene = stack.enter_context(open_scene(allowed, bands, "reflectance", log=False))
+    log_reading(scene)
+    if not scene.top_of_atmosphere:
+        return Input(scene, SURFACE)
+    if source.allow_top_of_atmosphere:
+        return Input(scene, TOP_OF_ATMOSPHERE)
+    found = haze(scene.bands, scene.sample())
+    feedback.info(
+        "{name} is a top-of-atmosphere (Level 1) product; dark-object correction takes off {haze}.",
+        name=scene.name,
+        haze=", ".join(f"{band} {value:.3f}" for band, value in zip(bands, found, strict=True)),
+    )
+    return Input(scene, SURFACE, found)

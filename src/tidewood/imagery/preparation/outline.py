@@ -1,0 +1,90 @@
+"""The ground that an output is clipped to. A pixel is inside when its centre is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio.crs import CRS
+from rasterio.features import geometry_mask
+from rasterio.windows import Window
+
+from tidewood import feedback
+from tidewood.errors import TidewoodError
+from tidewood.grid import Grid
+from tidewood.imagery.files import DEGREES, utm_at
+from tidewood.vectors import LONGEST_EDGE_METRES, METRES_PER_DEGREE, VectorSource, read_polygons
+
+if TYPE_CHECKING:
+    from geopandas import GeoSeries
+
+# West, south, east and north, in degrees.
+Extent = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Outline:
+    source: VectorSource | Extent
+
+    @property
+    def file(self) -> Path | None:
+        return self.source.path if isinstance(self.source, VectorSource) else None
+
+    def utm(self) -> CRS:
+        longitudes, latitudes = shapely.get_coordinates(self._polygons(DEGREES)).T
+        # As a direction, so that Fiji's two sides do not average to Greenwich.
+        middle = np.angle(np.exp(1j * np.radians(longitudes)).mean(), deg=True)
+        return utm_at(float(middle), float(latitudes.mean()))
+
+    def on(self, grid: Grid) -> shapely.Geometry:
+        """In the pixels of `grid`, without the polygons that its CRS cannot reach."""
+        polygons = self._polygons(grid.crs)
+        reached = polygons[np.isfinite(polygons.bounds).all(axis=1)]
+        reached = reached.affine_transform((~grid.transform).to_shapely())
+        shape = reached.make_valid(method="structure", keep_collapsed=False).union_all()
+        shapely.prepare(shape)
+        return shape
+
+    def misses_the_imagery(self) -> TidewoodError:
+        return TidewoodError(
+            "The area {area} does not overlap the imagery; check the area and the CRS of both.",
+            area=str(self.source),
+        )
+
+    def _polygons(self, crs: CRS) -> "GeoSeries":
+        if isinstance(self.source, VectorSource):
+            return read_polygons(self.source, crs).geometry
+        from geopandas import GeoSeries
+
+        west, south, east, north = self.source
+        box = shapely.box(west, south, east + 360 * (east < west), north)
+        dense = box.segmentize(LONGEST_EDGE_METRES / METRES_PER_DEGREE)
+        return GeoSeries([dense], crs="EPSG:4326").to_crs(crs.to_wkt())
+
+
+def inside(shape: shapely.Geometry, window: Window, all_touched: bool = False) -> np.ndarray:
+    """The pixels of `window` that a shape from `Outline.on` covers."""
+    (top, bottom), (left, right) = window.toranges()
+    box, size = shapely.box(left, top, right, bottom), (bottom - top, right - left)
+    if shape.contains(box):
+        return np.ones(size, bool)
+    parts = shapely.get_parts(shape.intersection(box)) if shape.intersects(box) else []
+    if not (parts := [part for part in parts if part.area > 0]):
+        return np.zeros(size, bool)
+    corner = Affine.translation(left, top)
+    return np.asarray(geometry_mask(parts, size, corner, all_touched, invert=True))
+
+
+def windows_inside(
+    grid: Grid, side: int, shape: shapely.Geometry | None
+) -> Iterator[tuple[Window, np.ndarray]]:
+    """Each window that the shape reaches, with the pixels that it covers. Reports progress."""
+    for window in grid.windows(side):
+        done = window.row_off * grid.width + window.col_off * window.height
+        feedback.progress(done / (grid.width * grid.height))
+        within = inside(shape, window) if shape else np.ones((window.height, window.width), bool)
+        if within.any():
+            yield window, within
