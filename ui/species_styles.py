@@ -36,9 +36,8 @@ def features(layer: QgsRasterLayer, result: dict[str, Any]) -> None:
 
 def shares(layer: QgsRasterLayer, result: dict[str, Any]) -> None:
     """From 0 to 1, of the species with the most hectares."""
-    styles.probability_raster(layer, result)
     hectares = list(result["species_hectares"].values())
-    layer.renderer().setBand(hectares.index(max(hectares)) + 1)
+    styles.probability_raster(layer, result, hectares.index(max(hectares)) + 1)
 
 
 def communities(layer: QgsRasterLayer, result: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from ..field import POSITIONAL
 from ..imagery_fields import IMAGERY_OVERRIDES, Imagery
 from ..inputs import Folder, Number, Rasters, Switch
 from ..outputs import NumberResult, RasterOutput, TextResult
+from ..setting_fields import THREADS
 
 ALGORITHM = Declaration(
     id="buildspeciesfeatures",
@@ -91,6 +92,7 @@ ALGORITHM = Declaration(
             decimals=1,
             advanced=True,
         ),
+        THREADS,
         *IMAGERY_OVERRIDES,
         RasterOutput(
             "OUTPUT",

@@ -4,6 +4,7 @@ from ..field import POSITIONAL
 from ..imagery_fields import Imagery
 from ..inputs import Choice, Number, Text
 from ..outputs import FileOutput, ModelOutput, NumberResult, TextResult
+from ..setting_fields import THREADS
 from ..species_fields import SURVEY, TEST_SITES
 
 ALGORITHM = Declaration(
@@ -56,6 +57,7 @@ ALGORITHM = Declaration(
             optional=True,
             advanced=True,
         ),
+        THREADS,
         ModelOutput(
             "OUTPUT",
             "--output",

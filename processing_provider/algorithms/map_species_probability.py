@@ -3,9 +3,11 @@ from ...ui import species_styles, styles
 from ..algorithm import Declaration
 from ..field import POSITIONAL
 from ..imagery_fields import Imagery
-from ..inputs import File, Lines, Raster, Switch
+from ..inputs import Lines, Raster
 from ..mapping_fields import AREA, MODEL_FILES
+from ..measure_fields import DECIMAL_COMMA
 from ..outputs import NumberResult, RasterOutput, TableOutput, TextResult
+from ..setting_fields import THREADS, ModelFile
 
 ALGORITHM = Declaration(
     id="mapspeciesprobability",
@@ -33,7 +35,7 @@ ALGORITHM = Declaration(
             tr("Species features"),
             tr("The features that the model was fitted on, or others built in the same way."),
         ),
-        File(
+        ModelFile(
             "MODEL",
             "--model",
             tr("Species model"),
@@ -56,13 +58,8 @@ ALGORITHM = Declaration(
             advanced=True,
         ),
         AREA,
-        Switch(
-            "DECIMAL_COMMA",
-            "--decimal-comma",
-            tr("Decimal comma in CSV"),
-            tr("Writes 1,5;2,5, as Excel expects in French or Spanish."),
-            advanced=True,
-        ),
+        DECIMAL_COMMA,
+        THREADS,
         RasterOutput(
             "OUTPUT",
             "--output",

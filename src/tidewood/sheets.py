@@ -6,7 +6,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,7 +31,8 @@ BLANKS = {"", "na", "n/a", "nan", "null", "none", "-", "--", "\N{EN DASH}", "\N{
 _DECORATION = re.compile(r" ?[%°]$|(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 _NUMBER = {
     point: re.compile(
-        rf"[+-]?([1-9]\d{{0,2}}([{group}]\d{{3}})+|\d+|(?=[{point}]\d))([{point}]\d*)?(e[+-]?\d+)?",
+        rf"[+-]?([1-9]\d{{0,2}}([{group}]\d{{3}})+([{point}]\d*)?"
+        rf"|(\d+([{point}]\d*)?|[{point}]\d+)(e[+-]?\d+)?)",
         re.IGNORECASE,
     )
     for point, group in (".,", ",.")
@@ -45,6 +46,8 @@ class Sheet:
     # Of each row, as the user's spreadsheet or attribute table counts them.
     row_numbers: list[int]
     geometry: "GeoSeries | None" = None
+    # Where commas are free to be decimal marks, 1.500 may well be a thousand and a half.
+    may_group_with_points: bool = False
 
     def column(self, name: str) -> str:
         """The sheet's own spelling of a column that the user named."""
@@ -62,9 +65,10 @@ class Sheet:
         names = {heading_key(name): name for name in reversed(self.columns)}
         return next((names[key] for key in keys if key in names), None)
 
-    def is_mostly_numbers(self, column: str) -> bool:
+    def numeric_part(self, column: str) -> float:
+        """The fraction of the column's filled cells that are numbers."""
         numeric = [bool(_readings(cell)) for cell in self.columns[column] if cell]
-        return 2 * sum(numeric) > len(numeric)
+        return sum(numeric) / max(len(numeric), 1)
 
     def numbers(self, column: str) -> np.ndarray:
         """NaN where a cell is blank."""
@@ -85,7 +89,7 @@ class Sheet:
                 "correct that cell.",
                 **place,
             )
-        if "." in cell and "," not in self._decimal_marks:
+        if "." in cell and not (self.may_group_with_points or self._decimal_marks):
             return readings["."]
         if len(self._decimal_marks) == 1:
             return readings[next(iter(self._decimal_marks))]
@@ -120,8 +124,10 @@ def read_sheet(source: VectorSource) -> Sheet:
             path=path,
             limit=MOST_MEGABYTES,
         )
-    rows = _text_rows(path) if suffix in TEXT_SUFFIXES else _excel_rows(source)
-    return _below_header(path.name, rows)
+    if suffix in EXCEL_SUFFIXES:
+        return _below_header(path.name, _excel_rows(source))
+    rows, separator = _text_rows(path)
+    return replace(_below_header(path.name, rows), may_group_with_points=separator != ",")
 
 
 def _readings(cell: str) -> dict[str, float]:
@@ -144,7 +150,7 @@ def _text(cell: object) -> str:
     return "" if text.casefold() in BLANKS else text
 
 
-def _text_rows(path: Path) -> list[list[str]]:
+def _text_rows(path: Path) -> tuple[list[list[str]], str]:
     def rows(text: str, separator: str) -> list[list[str]]:
         lines = io.StringIO(text, newline="")
         return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
@@ -157,7 +163,8 @@ def _text_rows(path: Path) -> list[list[str]]:
 
     try:
         text = path.read_text(encoding="utf-8-sig")
-        return rows(text, max(SEPARATORS, key=fit))
+        separator = max(SEPARATORS, key=fit)
+        return rows(text, separator), separator
     except (UnicodeDecodeError, csv.Error) as error:
         raise TidewoodError(
             '{path} is not a UTF-8 table; save it as "CSV UTF-8" or as an .xlsx workbook.',

@@ -51,7 +51,12 @@ def test_the_chain_recovers_known_shares_and_styles_every_output(
     shares, truth = pixels(tmp_path / "OUTPUT.tif"), pixels(stands / "truth.tif")
     land = pixels(stands / "extent.tif") == 1
     assert np.isnan(shares[:, ~land]).all()
-    assert np.abs(shares - truth)[:, land].mean() < 0.04
+    # The scene is a linear mixture, so least squares on every true pixel shows what noise leaves.
+    bands = np.column_stack([*pixels(stands / "sentinel2.tif")[:, land], np.ones(land.sum())])
+    true = truth[:, land].T
+    noise = np.abs(bands @ np.linalg.lstsq(bands, true)[0] - true).mean()
+    error = np.abs(shares[:, land].T - true).mean()
+    assert error < 1.2 * noise and error < np.abs(true - true.mean(axis=0)).mean() / 3
     hectares = json.loads(mapped["SPECIES_HECTARES"])
     true_hectares = truth.sum(axis=(1, 2)) / 100
     assert list(hectares.values()) == pytest.approx(true_hectares, abs=0.015 * land.sum() / 100)

@@ -8,15 +8,12 @@ import click
 
 from tidewood.cli import measure_options
 from tidewood.cli.imagery_options import SourceMaker, imagery_options
+from tidewood.cli.preparing_options import threads_option
 from tidewood.cli.running import Result, reported
 from tidewood.species import DEFAULT_LEARNER, LEARNERS
 
 OUTPUT = click.Path(path_type=Path)
 LOOKS = click.IntRange(1, 64)
-
-threads_option = click.option(
-    "--threads", type=click.IntRange(1, 256), help="CPU threads; one a core by default."
-)
 
 
 @click.group("species")
@@ -108,6 +105,7 @@ def features(
     metavar="METRES",
     help="Validate in square blocks. Default: five clusters of neighbours.",
 )
+@threads_option
 @reported
 @imagery_options
 def fit(
@@ -142,6 +140,7 @@ def fit(
         sites,
         options["site_column"],
         options["block_size"],
+        options["threads"],
     )
     return fit_model(imagery(image), source, output, report, settings)
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from tidewood.errors import TidewoodError
 
 if TYPE_CHECKING:
+    from tidewood.species.estimators import Estimator
     from tidewood.species.learners.base import Learner
 
-# Module and class of each learner. Each imports its own parts of scikit-learn, so only on use.
+# The module of `learners` and the class of each.
 LEARNERS = {
     "pt-bayes": ("bayes", "PTBayes"),
     "pt-svm": ("svm", "PTSVM"),
@@ -20,13 +21,24 @@ LEARNERS = {
 DEFAULT_LEARNER = "sa-bfgs"
 
 
-def make_learner(name: str, **options: Any) -> "Learner":
+def make_learner(name: str, **options: Any) -> "Estimator":
     """A scikit-learn estimator: `fit(X, D)` takes a row of shares a sample, `predict` gives one."""
+    from tidewood.species import estimators
+
+    return getattr(estimators, _home(name)[1])(**options)
+
+
+def bare_learner(name: str) -> "Learner":
+    """The same without scikit-learn's checks, whose import takes longer than a whole fit."""
+    module, learner = _home(name)
+    return getattr(importlib.import_module(f"{__name__}.learners.{module}"), learner)()
+
+
+def _home(name: str) -> tuple[str, str]:
     if name.lower() not in LEARNERS:
         raise TidewoodError(
             "There is no learner called {name}; choose one of {names}.",
             name=name,
             names=", ".join(LEARNERS),
         )
-    module, learner = LEARNERS[name.lower()]
-    return getattr(importlib.import_module(f"{__name__}.learners.{module}"), learner)(**options)
+    return LEARNERS[name.lower()]

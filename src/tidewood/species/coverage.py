@@ -9,7 +9,7 @@ import numpy as np
 # More plots than this add time to every pixel, and little else.
 MOST_REFERENCES = 256
 # Few enough that their distances stay in the processor's cache.
-PIXELS_AT_ONCE = 2048
+PIXELS_AT_ONCE = 4096
 # In standard deviations; for plots that all look the same.
 LEAST_REACH = 0.01
 
@@ -45,12 +45,15 @@ class Coverage:
 
     def dissimilarity(self, features: np.ndarray) -> np.ndarray:
         """The distance to the nearest plot, in reaches. `features` is (feature, pixel)."""
-        lengths = (self.references**2).sum(axis=1, keepdims=True)
+        # With a last feature of 1, one product gives |plot|^2 - 2 plot . pixel.
+        lengths = (self.references**2).sum(axis=1)
+        plots = np.column_stack([-2 * self.references, lengths]).astype(np.float32)
         squares = np.empty(features.shape[1], np.float32)
+        buffer = np.ones((len(features) + 1, PIXELS_AT_ONCE), np.float32)
         for start in range(0, len(squares), PIXELS_AT_ONCE):
             part = slice(start, start + PIXELS_AT_ONCE)
-            standard = (features[:, part] - self.mean[:, None]) / self.scale[:, None]
-            distances = -2 * self.references @ standard
-            distances += lengths
-            squares[part] = distances.min(axis=0) + np.einsum("fp,fp->p", standard, standard)
+            terms = buffer[:, : len(squares[part])]
+            standard = np.subtract(features[:, part], self.mean[:, None], out=terms[:-1])
+            standard *= 1 / self.scale[:, None]
+            squares[part] = (plots @ terms).min(axis=0) + np.einsum("fp,fp->p", standard, standard)
         return np.sqrt(squares.clip(0)) / np.float32(self.reach)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 from rasterio.errors import NotGeoreferencedWarning
 from rasterio.windows import Window
 
@@ -17,11 +16,11 @@ from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import ImageSource, Scene, open_scene
 from tidewood.imagery.resampling import footprint, resample
-from tidewood.inference.runtime import available_cores
 from tidewood.outputs import staged_outputs
 from tidewood.rasters import float_raster
 from tidewood.species import optical
 from tidewood.species.radar import Radar, Speckle, open_quad_pol, open_sentinel1, require_geocoded
+from tidewood.species.threads import using_threads
 
 WINDOW_SIZE = 512
 ESSENTIAL_BANDS = ("green", "red", "nir")
@@ -42,7 +41,7 @@ def build_features(
 ) -> dict[str, Any]:
     """The grid is that of the optical imagery, or without any, of the first radar."""
     with ExitStack() as stack:
-        stack.enter_context(rasterio.Env(GDAL_NUM_THREADS=threads or available_cores()))
+        stack.enter_context(using_threads(threads))
         scene = _open_optical(sources.optical, stack) if sources.optical else None
         radars = [open_sentinel1(sources.sentinel1, stack)] if sources.sentinel1 else []
         if sources.quad_pol:
@@ -54,7 +53,8 @@ def build_features(
             "imagery": scene.description if scene else None,
             "radar": [radar.description for radar in radars],
         }
-        inputs = [*(scene.files if scene else []), *(f for radar in radars for f in radar.files)]
+        inputs = [file for radar in radars for file in radar.files]
+        inputs += map(str, scene.files if scene else [])
         staging = stack.enter_context(staged_outputs(inputs))
         stack.enter_context(
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
@@ -66,7 +66,7 @@ def build_features(
                 parts = [_optical_features(scene, window)] if scene else []
                 parts += [_decibels(radar, grid, window) for radar in radars]
                 raster.write(np.concatenate(parts), window=window)
-                complete += np.count_nonzero(np.isfinite(sum(part[0] for part in parts)))
+                complete += int(np.isfinite(sum(part[0] for part in parts)).sum())
                 feedback.progress(done / len(windows))
         if not complete:
             raise TidewoodError(

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import shapely
-from threadpoolctl import threadpool_limits
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
@@ -23,6 +22,7 @@ from tidewood.species.graph import Graph
 from tidewood.species.learners.base import mean_and_scale
 from tidewood.species.plots import PlotSource, read_plots
 from tidewood.species.sites import read_sites
+from tidewood.species.threads import using_threads
 from tidewood.species.trials import Survey, Trial, compare
 from tidewood.species.validation import leave_one_out_folds, spatial_folds, workflow_learner
 from tidewood.species.weaknesses import warn_of_weaknesses
@@ -42,6 +42,7 @@ class FitSettings:
     sites: VectorSource | None = None
     site_column: str | None = None
     block_size: float | None = None
+    threads: int | None = None
 
 
 def fit_model(
@@ -57,8 +58,7 @@ def fit_model(
         bands, files = whole.bands, whole.files
     chosen = _feature_names(settings.features, bands)
     tables = [table.path for table in (source.plots, source.shares, settings.sites) if table]
-    # On matrices this small, BLAS's threads cost more than they save.
-    with staged_outputs([*files, *tables]) as staging, threadpool_limits(1):
+    with staged_outputs([*files, *tables]) as staging, using_threads(settings.threads):
         model_path, report_path = staging.path(output), report and staging.path(report)
         with open_features(image, chosen) as scene:
             survey = _survey(scene, source, settings)

@@ -70,7 +70,8 @@ def shapes_in_pixels(sheet: Sheet, grid: Grid, crs: str | None = None) -> np.nda
         return np.where(np.isfinite(pixels), pixels, -1.0)
 
     placed = shapely.make_valid(shapely.transform(shapes, to_pixels), method="structure")
-    return np.where(shapely.is_empty(placed), None, placed)
+    placed[shapely.is_empty(placed)] = None
+    return placed
 
 
 def shapes_by_plot(
@@ -107,7 +108,8 @@ def _points(sheet: Sheet, grid: Grid, crs: str | None) -> tuple[np.ndarray, pypr
             path=sheet.name,
         )
     x, y = _coordinates(sheet, across), _coordinates(sheet, up)
-    points = np.where(np.isnan(x + y), None, shapely.points(np.nan_to_num([x, y]).T))
+    points = shapely.points(np.nan_to_num([x, y]).T)
+    points[np.isnan(x + y)] = None
     if given is not None:
         return points, given
     if (across, up) == degrees or not ((np.abs(x) > 180).any() or (np.abs(y) > 90).any()):

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import rasterio
 from rasterio.io import DatasetWriter
-from threadpoolctl import threadpool_limits
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
@@ -18,7 +16,6 @@ from tidewood.grid import Grid
 from tidewood.imagery import ImageSource, Scene
 from tidewood.inference.card import ModelCard
 from tidewood.inference.model import Model, open_model
-from tidewood.inference.runtime import available_cores
 from tidewood.inference.tiling import Block
 from tidewood.measure.area import pixel_hectares
 from tidewood.measure.maps import MapSource, open_map
@@ -37,6 +34,7 @@ from tidewood.species.extent import Extent
 from tidewood.species.feature_raster import open_features
 from tidewood.species.hectares import Hectares
 from tidewood.species.prediction import UNCERTAINTY_BANDS, Predictor
+from tidewood.species.threads import using_threads
 from tidewood.species.weaknesses import warn_of_weaknesses
 from tidewood.vectors import VectorSource
 
@@ -73,13 +71,11 @@ def map_species(
     source: ImageSource, outputs: SpeciesOutputs, settings: SpeciesSettings
 ) -> dict[str, Any]:
     model = _open_species_model(settings.model)
-    card, threads = model.card, settings.threads or available_cores()
+    card = model.card
     if outputs.table:
         check_table_name(outputs.table)
     with ExitStack() as stack:
-        stack.enter_context(rasterio.Env(GDAL_NUM_THREADS=threads))
-        # Each worker has a tile to itself, so BLAS's own threads would only get in the way.
-        stack.enter_context(threadpool_limits(1))
+        stack.enter_context(using_threads(settings.threads))
         scene = stack.enter_context(open_features(source, card.bands))
         warn_of_weaknesses(card)
         _warn_of_pixel_size(card, scene.grid)
@@ -87,10 +83,10 @@ def map_species(
         if settings.extent:
             extent_map = stack.enter_context(open_map(settings.extent))
             extent = Extent(extent_map, settings.extent_classes, scene.grid)
-        inputs = [*scene.files, model.path, settings.area and settings.area.path]
+        inputs = [*scene.files, model.path, settings.area.path if settings.area else None]
         staging = stack.enter_context(staged_outputs([*inputs, *(extent.files if extent else [])]))
         staged = SpeciesOutputs(**{k: v and staging.path(v) for k, v in vars(outputs).items()})
-        predictor = Predictor(model, threads)
+        predictor = Predictor(model, settings.threads)
         writer = _Writer(card, scene.grid, extent, settings.area)
         writer.open(staged, _provenance(scene, model, settings), predictor.tile_size, stack)
         for block in predictor.blocks(scene, settings.area):
@@ -152,7 +148,7 @@ class _Writer:
         self._hectares.unobserved += float(areas[~(mapped | other)].sum())
 
         unmapped = np.where(other, np.uint8(OTHER), np.uint8(NOT_OBSERVED))
-        layers = {
+        layers: dict[str, tuple[np.ndarray, np.ndarray | float]] = {
             "probability": (shares, np.nan),
             "dominant": (dominant[None], unmapped),
             "community": (community[None], unmapped),

@@ -77,4 +77,4 @@ def _has_ranking(predicted: np.ndarray, ranking: Ranking) -> np.ndarray:
         return predicted[:, ranking[0]] > PURE_SHARE
     best_of_the_rest = np.delete(predicted, ranking, axis=1).max(axis=1, initial=0.0)
     ordered = np.column_stack([predicted[:, ranking], best_of_the_rest])
-    return (np.diff(ordered, axis=1) < 0).all(axis=1)
+    return np.diff(ordered, axis=1).max(axis=1) < 0

@@ -186,7 +186,7 @@ def _covered_parts(polygon: shapely.Geometry, columns: np.ndarray, rows: np.ndar
 
 
 def _present_species(species: list[str], shares: np.ndarray) -> np.ndarray:
-    present = shares.any(axis=0)
+    present = shares.max(axis=0) > 0
     if present.sum() < 2:
         raise TidewoodError(
             "The usable plots hold only {name}; a model needs plots with two or more species.",

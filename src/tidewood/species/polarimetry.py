@@ -20,6 +20,11 @@ _NORMALS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _HALF_WINDOWS = np.array(
     [side * (down * _DOWN + across * _ACROSS) >= 0 for down, across in _NORMALS for side in (1, -1)]
 )
+# The row, first column and last column of each row of each half window.
+_RUNS = [
+    [(row, *np.flatnonzero(cells)[[0, -1]]) for row, cells in enumerate(window) if cells.any()]
+    for window in _HALF_WINDOWS
+]
 
 
 def planes_from_channels(channels: np.ndarray) -> np.ndarray:
@@ -68,16 +73,31 @@ def refined_lee(planes: np.ndarray, looks: float) -> np.ndarray:
     padded = np.pad(np.array([valid, span, span**2, *known], dtype=np.float32), margins)
     choice = _half_window_choice(padded[1], padded[0])
 
-    sums = np.zeros((len(padded), *span.shape), dtype=np.float32)
-    for row, column in np.ndindex(_DOWN.shape):
-        member = _HALF_WINDOWS[:, row, column].astype(np.float32)[choice]
-        for total, plane in zip(sums, padded, strict=True):
-            total += member * plane[row : row + span.shape[0], column : column + span.shape[1]]
+    # Each pixel's place among the eight sums of a plane.
+    places = choice * span.size + np.arange(span.size).reshape(span.shape)
+    sums = np.array([_half_window_sums(plane).take(places) for plane in padded])
     means = sums[1:] / np.maximum(sums[0], 1)
     variance = means[1] - means[0] ** 2
     signal = (variance - means[0] ** 2 / looks) / (1 + 1 / looks)
     weight = np.divide(signal, variance, out=np.zeros_like(signal), where=signal > 0)
     return np.where(valid, means[2:] + weight * (known - means[2:]), np.nan)
+
+
+def _half_window_sums(plane: np.ndarray) -> np.ndarray:
+    """The sum over each of `_HALF_WINDOWS`, from a plane padded by `LEE_REACH`.
+
+    It only adds: differences of running sums would lose dark pixels beside a bright one.
+    """
+    height, width = (side - 2 * LEE_REACH for side in plane.shape)
+    # A half window's rows are all runs of neighbours, and `runs[n]` adds up n + 1 of them.
+    runs = [plane]
+    for last in range(1, 2 * LEE_REACH + 1):
+        runs.append(runs[-1][:, :-1] + plane[:, last:])
+    sums = np.zeros((len(_HALF_WINDOWS), height, width), np.float32)
+    for total, rows in zip(sums, _RUNS, strict=True):
+        for row, first, last in rows:
+            total += runs[last - first][row : row + height, first : first + width]
+    return sums
 
 
 def _half_window_choice(span: np.ndarray, valid: np.ndarray) -> np.ndarray:

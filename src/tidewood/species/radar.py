@@ -1,7 +1,7 @@
 """Sentinel-1 and quad-pol radar as linear power, read by window."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +46,7 @@ class Radar:
     grid: Grid
     read: Callable[[Window], Pixels]
     files: list[str]
-    description: dict[str, object]
+    description: Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,7 @@ def open_sentinel1(paths: Sequence[str], stack: ExitStack) -> Radar:
 def open_quad_pol(paths: Sequence[str], speckle: Speckle, stack: ExitStack) -> Radar:
     """Complex HH, HV, VH and VV in one raster or four; or a T3 folder, or any file in one."""
     first = Path(paths[0])
+    to_planes: Callable[[np.ndarray], np.ndarray]
     if first.is_dir() or re.fullmatch(r"T[123]{2}(_real|_imag)?", first.stem, re.IGNORECASE):
         folder = first if first.is_dir() else first.parent
         if any(folder not in (Path(path), Path(path).parent) for path in paths):

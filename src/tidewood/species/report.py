@@ -174,4 +174,6 @@ def _rank_table(trials: Mapping[str, Trial], sites: Sites, species: list[str]) -
     caption = (
         f"Pixels right on the test sites: a pure stand above {PURE_SHARE}, a mixed one in its order"
     )
-    return Table(["class", "pixels", *ranks], rows, caption, dict.fromkeys(ranks, ".1%"))
+    # So that long headings can wrap.
+    headings = [name.replace("+", " + ") for name in ranks]
+    return Table(["class", "pixels", *headings], rows, caption, dict.fromkeys(headings, ".1%"))

@@ -134,10 +134,14 @@ def _candidates(sheet: Sheet, columns: Columns) -> list[str]:
     """The columns of numbers that are not known to hold something other than a species."""
     taken = {*PLOT_HEADINGS, *COORDINATE_HEADINGS, *SPECIES_HEADINGS}
     taken.add(heading_key(columns.plot or ""))
-    numeric = [
-        n for n in sheet.columns if heading_key(n) not in taken and sheet.is_mostly_numbers(n)
+    return [
+        name
+        for name in sheet.columns
+        if heading_key(name) not in taken
+        and not _words(name) & NOT_SPECIES
+        # A species with a few numbers among marks such as "+" must be refused, not overlooked.
+        and sheet.numeric_part(name) > (0 if SPECIES_NAME.fullmatch(name) else 0.5)
     ]
-    return [name for name in numeric if not _words(name) & NOT_SPECIES]
 
 
 def _recognised_species(sheet: Sheet, columns: Columns, rows: np.ndarray) -> list[str]:
@@ -215,7 +219,7 @@ def _tree_amounts(sheet: Sheet, columns: Columns) -> tuple[np.ndarray, str]:
 def _subplot_weights(sheet: Sheet, plot_of: np.ndarray) -> np.ndarray:
     """Small trees are often tallied on a smaller subplot, where each one stands for more."""
     column = sheet.find(SUBPLOT_AREA_HEADINGS + SUBPLOT_RADIUS_HEADINGS)
-    if column and sheet.is_mostly_numbers(column):
+    if column and sheet.numeric_part(column) > 0.5:
         sizes = sheet.numbers(column)
         given = sizes > 0
         if len(set(zip(plot_of[given], sizes[given], strict=True))) > len(set(plot_of[given])):

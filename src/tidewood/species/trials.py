@@ -1,12 +1,12 @@
 """Score one learner on one set of features, in every way that the survey allows."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.base import clone
 
 from tidewood import feedback
-from tidewood.species import LEARNERS, make_learner
+from tidewood.species import LEARNERS, bare_learner
 from tidewood.species.feature_sets import feature_sets
 from tidewood.species.learners.base import Learner
 from tidewood.species.measures import RankAccuracy, rank_accuracy
@@ -42,7 +42,7 @@ class Survey:
             blocked = validate(learner, features, shares, self.blocks)
         if self.sites is None:
             return Trial(left_out, blocked, None)
-        predicted = clone(learner).fit(features, shares).predict(self.sites.features[:, columns])
+        predicted = copy(learner).fit(features, shares).predict(self.sites.features[:, columns])
         return Trial(left_out, blocked, rank_accuracy(self.sites.rankings, predicted))
 
     def baseline(self) -> Trial:
@@ -63,7 +63,7 @@ class Comparison:
 def compare(survey: Survey, name: str, chosen: Trial) -> Comparison:
     """Every learner on all the survey's features, and the chosen one on each set of them."""
     learners: dict[str, Learner] = {label: workflow_learner(label) for label in LEARNERS}
-    learners[UNREGULARISED] = make_learner("sa-bfgs")
+    learners[UNREGULARISED] = bare_learner("sa-bfgs")
     sets = feature_sets(survey.bands)
     steps = len(learners) + len(sets)
 

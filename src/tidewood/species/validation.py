@@ -1,15 +1,15 @@
 """Predict each plot from a model that never saw it, and judge the result against the baseline."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.special import stdtrit
-from sklearn.base import clone
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.species import make_learner
+from tidewood.species import bare_learner
 from tidewood.species.learners.base import Learner, Standardised
 from tidewood.species.measures import kl, mean_measures
 
@@ -30,9 +30,9 @@ class Validation:
 
 def workflow_learner(name: str) -> Standardised:
     """The learner as "Fit species probability model" uses it: tuned on its training plots alone."""
-    learner = make_learner(name)
-    if "penalty" in learner.get_params():
-        learner.set_params(penalty="auto")
+    learner = bare_learner(name)
+    if hasattr(learner, "penalty"):
+        learner.penalty = "auto"
     return Standardised(learner)
 
 
@@ -64,7 +64,7 @@ def predict_held_out(
     numbers = np.unique(folds)
     for done, number in enumerate(numbers, start=1):
         held_out = folds == number
-        fitted = clone(learner).fit(features[~held_out], shares[~held_out])
+        fitted = copy(learner).fit(features[~held_out], shares[~held_out])
         predicted[held_out] = fitted.predict(features[held_out])
         feedback.progress(done / len(numbers))
     return predicted

@@ -1,48 +1,29 @@
-"""What all learners share: scikit-learn's conventions, and shares that sum to 1."""
+"""What all learners share. Features are (sample, feature), and each row of shares sums to 1."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils.validation import check_is_fitted, validate_data
-
-from tidewood.species.measures import kl
 
 if TYPE_CHECKING:
     from tidewood.species.graph import Graph
 
 
-class Learner(BaseEstimator, ABC):
+class Learner(ABC):
     """Subclasses see only the species that occur in training; the rest are predicted to be 0."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """`y` has a row a sample and a column a species, in any unit: rows are scaled to 1."""
-        features = validate_data(self, X, dtype=np.float64)
-        amounts = np.asarray(y, dtype=np.float64)
-        if amounts.ndim != 2 or len(amounts) != len(features):
-            raise ValueError("y must have one row of shares for each row of X")
-        totals = amounts.sum(axis=1, keepdims=True)
-        if not ((amounts >= 0).all() and (totals > 0).all() and np.isfinite(totals).all()):
-            raise ValueError("shares must be finite and not negative, with some in every row")
-        self.seen_ = amounts.any(axis=0)
+    def fit(self, features: np.ndarray, shares: np.ndarray, /) -> Self:
+        self.seen_ = shares.max(axis=0) > 0
         if self.seen_.sum() > 1:
-            self._fit(features, amounts[:, self.seen_] / totals)
+            self._fit(features, shares[:, self.seen_])
         return self
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        features = validate_data(self, X, dtype=np.float64, reset=False)
+    def predict(self, features: np.ndarray, /) -> np.ndarray:
         shares = np.zeros((len(features), len(self.seen_)))
         shares[:, self.seen_] = self._predict(features) if self.seen_.sum() > 1 else 1.0
         return shares
-
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """Minus the mean KL divergence, since scikit-learn takes higher to be better."""
-        amounts = np.asarray(y, dtype=np.float64)
-        return -float(kl(amounts / amounts.sum(axis=1, keepdims=True), self.predict(X)).mean())
 
     @abstractmethod
     def _fit(self, features: np.ndarray, shares: np.ndarray) -> None: ...
@@ -76,7 +57,7 @@ class Standardised(Learner):
 
     def _fit(self, features: np.ndarray, shares: np.ndarray) -> None:
         self.mean_, self.scale_ = mean_and_scale(features)
-        self.learner_ = clone(self.learner).fit((features - self.mean_) / self.scale_, shares)
+        self.learner_ = copy(self.learner).fit((features - self.mean_) / self.scale_, shares)
 
     def _predict(self, features: np.ndarray) -> np.ndarray:
         return self.learner_._predict((features - self.mean_) / self.scale_)

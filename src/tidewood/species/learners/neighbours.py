@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.utils import gen_batches
 
 from tidewood.species.learners.base import Learner
 
@@ -26,7 +25,8 @@ class AAKNN(Learner):
 
     def _predict(self, features: np.ndarray) -> np.ndarray:
         predicted = np.empty((len(features), self.shares_.shape[1]))
-        for batch in gen_batches(len(features), SAMPLES_AT_ONCE):
+        for start in range(0, len(features), SAMPLES_AT_ONCE):
+            batch = slice(start, start + SAMPLES_AT_ONCE)
             distances = cdist(features[batch], self.features_, "sqeuclidean")
             nearest = np.argpartition(distances, min(self.k_, len(self.shares_) - 1))[:, : self.k_]
             predicted[batch] = self.shares_[nearest].mean(axis=1)

@@ -1,0 +1,163 @@
+import geopandas
+import numpy as np
+import onnxruntime
+import pandas
+import pytest
+import rasterio
+import shapely
+from pyproj import Geod
+from rasterio.transform import from_origin
+from scipy.stats import entropy
+
+from tidewood.inference.model import open_model
+from tidewood.rasters import read_legend
+from tidewood.species.communities import Communities
+
+EXTRAS = ("dominant", "community", "uncertainty", "outside")
+
+
+@pytest.fixture(scope="module")
+def mapped(species, stands, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mapped")
+    result = species(
+        "map",
+        stands / "features.tif",
+        model=stands / "model.onnx",
+        extent=stands / "extent.tif",
+        output=folder / "shares.tif",
+        table=folder / "hectares.csv",
+        **{name: folder / f"{name}.tif" for name in EXTRAS},
+    )
+    return folder, result
+
+
+@pytest.fixture
+def map_shares(species, stands, tmp_path):
+    def run(image=stands / "features.tif", **options):
+        options = {"model": stands / "model.onnx", "output": tmp_path / "shares.tif"} | options
+        return species("map", image, **options)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def land(stands):
+    return pixels(stands / "extent.tif")[0] == 1
+
+
+def pixels(path):
+    with rasterio.open(path) as raster:
+        return raster.read()
+
+
+def labels(path):
+    with rasterio.open(path) as raster:
+        return np.array([entry.name for entry in read_legend(raster)])[raster.read(1)]
+
+
+def test_the_windows_add_up_to_the_model_on_the_whole_image(mapped, stands, land, read_bands):
+    bands = read_bands(mapped[0] / "shares.tif")
+    shares = np.array(list(bands.values()))
+    session = onnxruntime.InferenceSession(stands / "model.onnx")
+    (whole,) = session.run(None, {"bands": pixels(stands / "features.tif")[None]})[0]
+    assert list(bands) == ["SC", "KO", "AC", "RS", "AM"]
+    np.testing.assert_allclose(shares, np.where(land, whole, np.nan), atol=1e-5)
+    np.testing.assert_allclose(shares.sum(axis=0)[land], 1, atol=1e-6)
+
+
+def test_the_cards_error_is_the_maps_true_error(mapped, stands, land):
+    errors = np.abs(pixels(mapped[0] / "shares.tif") - pixels(stands / "truth.tif"))[:, land]
+    promised = open_model(stands / "model.onnx").card.scores["share_errors"]
+    assert errors.mean() == pytest.approx(np.mean(promised), rel=0.2)
+
+
+def test_classes_and_entropy_follow_from_the_shares(mapped, land):
+    folder, names = mapped[0], np.array(["SC", "KO", "AC", "RS", "AM"])
+    shares = pixels(folder / "shares.tif")[:, land]
+    first, second = names[np.argsort(-shares, axis=0)[:2]]
+    community = np.where(shares.max(axis=0) > 0.7, first, first + " > " + second)
+    for name, expected in (("dominant", first), ("community", community)):
+        found = labels(folder / f"{name}.tif")
+        np.testing.assert_array_equal(found[land], expected)
+        assert set(found[~land]) == {"other"}
+    found = pixels(folder / "uncertainty.tif")[0, land]
+    np.testing.assert_allclose(found, entropy(shares, base=5), atol=1e-5)
+
+
+def test_hectares_are_the_shares_times_the_ground_area(mapped):
+    folder, result = mapped
+    square = geopandas.GeoSeries([shapely.box(660e3, 2237.2e3, 662.8e3, 2240e3)], crs=32648)
+    metres = abs(Geod(ellps="WGS84").geometry_area_perimeter(square.to_crs(4326)[0])[0])
+    expected = np.nansum(pixels(folder / "shares.tif"), axis=(1, 2), dtype=float) / 280**2
+    table = pandas.read_csv(folder / "hectares.csv")
+    np.testing.assert_allclose(table.hectares, expected * metres / 1e4, rtol=2e-5)
+    assert list(result["species_hectares"].values()) == pytest.approx(table.hectares)
+    assert sum(result["community_hectares"].values()) == pytest.approx(result["hectares"])
+    assert result["unobserved_hectares"] == 0 and not result.warnings
+
+
+def test_the_sea_is_flagged_and_the_stands_are_not(map_shares, land, tmp_path):
+    result = map_shares(outside=tmp_path / "outside.tif")
+    flagged = pixels(tmp_path / "outside.tif")[0] == 1
+    assert flagged[~land].all() and flagged[land].mean() < 0.1
+    assert result["outside_hectares"] == pytest.approx(flagged.sum() / 100, rel=1e-3)
+    assert "extent map" in result.warnings
+
+
+def test_cloud_is_not_observed_rather_than_a_species(
+    map_shares, stands, read_bands, write_raster, tmp_path
+):
+    # In another order, and with other bands, since they are found by name.
+    bands = dict(reversed(read_bands(stands / "features.tif").items()))
+    bands["extra"] = bands["red"]
+    bands["NDVI"][:10, :10] = np.nan
+    image = write_raster("cloudy.tif", list(bands.values()), list(bands))
+    result = map_shares(image, extent=stands / "extent.tif", dominant=tmp_path / "d.tif")
+    assert result["unobserved_hectares"] == pytest.approx(1, rel=1e-3)
+    assert (pixels(tmp_path / "d.tif")[0, :10, :10] == 255).all()
+    assert not result.warnings
+
+
+def test_a_foreign_extent_on_another_grid_needs_its_class(map_shares, write_raster, tmp_path):
+    cover = np.array([[[95, 10], [80, 95]]], "uint8")
+    extent = write_raster("cover.tif", cover, transform=from_origin(660e3, 2240e3, 1000, 1000))
+    assert "several classes" in map_shares(extent=extent, fails=True).error
+    result = map_shares(extent=extent, extent_class=95)
+    assert (result["hectares"], result["unobserved_hectares"]) == pytest.approx((200, 384), 1e-3)
+
+
+def test_an_area_limits_the_map_and_counts_what_lies_off_the_image(map_shares, tmp_path):
+    area = geopandas.GeoSeries([shapely.box(659.8e3, 2239e3, 660.5e3, 2240e3)], crs=32648)
+    area.to_crs(4326).to_file(tmp_path / "area.gpkg")
+    result = map_shares(area=tmp_path / "area.gpkg", table=tmp_path / "t.csv", decimal_comma=True)
+    assert (result["hectares"], result["unobserved_hectares"]) == pytest.approx((50, 20), 1e-3)
+    assert np.isfinite(pixels(tmp_path / "shares.tif")[0]).sum() == 5000
+    assert pandas.read_csv(tmp_path / "t.csv", sep=";", decimal=",").percent.sum() > 99.99
+
+
+def test_another_pixel_size_is_warned_of(map_shares, stands, read_bands, write_raster):
+    bands = read_bands(stands / "features.tif")
+    coarse = np.array(list(bands.values()))[:, :30:3, :30:3]
+    image = write_raster("c.tif", coarse, list(bands), transform=from_origin(660e3, 2240e3, 30, 30))
+    assert "fitted on 10 m pixels and these are 30 m" in map_shares(image).warnings
+
+
+def test_failures_leave_no_file(map_shares, stands, write_raster, tmp_path):
+    assert "no band named ndvi" in map_shares(stands / "sentinel2.tif", fails=True).error
+    assert "not a Tidewood model" in map_shares(model=stands / "plots.csv", fails=True).error
+    elsewhere = write_raster("extent.tif", np.ones((1, 4, 4), "uint8"), crs=32649)
+    assert "No pixel can be mapped" in map_shares(extent=elsewhere, fails=True).error
+    assert list(tmp_path.iterdir()) == [elsewhere]
+
+
+@pytest.mark.parametrize("count", [2, 15, 16, 100])
+def test_every_pair_of_any_number_of_species_has_a_class(count):
+    names = [f"s{n}" for n in range(count)]
+    communities = Communities(names, np.linspace(2, 1, count))
+    first, second = np.nonzero(1 - np.eye(count))
+    shares = (0.6 * np.eye(count)[first] + 0.4 * np.eye(count)[second]).T[:, None]
+    values = communities.classify(shares.astype("float32"))[1][0]
+    found = [communities.classes[value].name for value in values]
+    assert len(communities.classes) <= 255 and found[0] == "s0 > s1"
+    for name, a, b in zip(found, first, second, strict=True):
+        assert name == f"s{a} > s{b}" or (name == "other mixture" and count > 15 and max(a, b) > 11)
