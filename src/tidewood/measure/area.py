@@ -50,15 +50,17 @@ def earth_of(grid: Grid) -> Earth:
 
 def pixel_hectares(grid: Grid, window: Window) -> Floats:
     """Each pixel's hectares, as an array of the window's shape. Windows agree where they meet."""
+    top, left, height, width = map(
+        int, (window.row_off, window.col_off, window.height, window.width)
+    )
     step = _node_step(grid)
-    top, left = int(window.row_off), int(window.col_off)
-    node_rows, row_weights = _nodes(top, int(window.height), step, grid.height)
-    node_columns, column_weights = _nodes(left, int(window.width), step, grid.width)
-    at_nodes = hectares_at(grid, node_rows[:, None], node_columns[None, :])
+    node_columns, weights = _nodes(left, width, step, grid.width)
+    nodes = slice(left // step, left // step + len(node_columns))
+    at_nodes = _along_nodes(grid, top, height, max(grid.width, left + width))[:, nodes]
     if not np.isfinite(at_nodes).all():  # The corners of a world map lie off the Earth.
-        rows, columns = np.indices((int(window.height), int(window.width)), sparse=True)
+        rows, columns = np.indices((height, width), sparse=True)
         return np.nan_to_num(hectares_at(grid, rows + top, columns + left))
-    return row_weights @ (at_nodes @ column_weights.T)
+    return at_nodes @ weights.T
 
 
 def grid_hectares(grid: Grid) -> float:
@@ -80,6 +82,15 @@ def hectares_at(grid: Grid, rows: Indices, columns: Indices) -> Floats:
 @functools.lru_cache(maxsize=16)
 def _node_step(grid: Grid) -> int:
     return max(1, int(NODE_SPACING_METRES / max(grid.ground_pixel_size())))
+
+
+@functools.lru_cache(maxsize=4)
+def _along_nodes(grid: Grid, top: int, height: int, width: int) -> Floats:
+    """Hectares in these rows at each column of nodes, for all the windows that share the rows."""
+    step = _node_step(grid)
+    node_rows, weights = _nodes(top, height, step, grid.height)
+    node_columns = np.arange(0, width - 1 + step, step).clip(max=width - 1)
+    return weights @ hectares_at(grid, node_rows[:, None], node_columns[None, :])
 
 
 @functools.lru_cache(maxsize=64)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LONGEST_SIDE = 1400
-OPACITY = 0.65
+OPACITY = 0.8
+# Green classes do not show on green imagery, so it is washed out.
+SATURATION = 0.35
 MOST_LEGEND_ENTRIES = 20
 MOST_ZONE_LABELS = 30
 TRUE_COLOUR = ("red", "green", "blue")
@@ -36,6 +38,12 @@ _LABEL_BOX = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1.
 class Backdrop:
     image: ImageSource | None
     zones: Zones | None
+    _photographs: dict[Grid, np.ndarray] = field(default_factory=dict)
+
+    def photograph(self, grid: Grid) -> np.ndarray | None:
+        if self.image and grid not in self._photographs:
+            self._photographs[grid] = _photograph(self.image, grid)
+        return self._photographs.get(grid)
 
 
 def map_picture(
@@ -44,9 +52,9 @@ def map_picture(
     from matplotlib.patches import Patch
 
     grid, values = _overview(source)
-    photograph = backdrop.image and _photograph(backdrop.image, grid)
+    photograph = backdrop.photograph(grid)
     drawn = [c for c in (*classes, NOT_OBSERVED_CLASS) if photograph is None or c.value != OTHER]
-    canvas = np.ones((*values.shape, 3), np.float32) if photograph is None else photograph
+    canvas = np.ones((*values.shape, 3), np.float32) if photograph is None else photograph.copy()
     opacity = 1 if photograph is None else OPACITY
     for entry in drawn:
         colour = np.array([*bytes.fromhex(entry.colour[1:])], np.float32) / 255
@@ -97,6 +105,8 @@ def _photograph(image: ImageSource, grid: Grid) -> np.ndarray:
         )
     dark, bright = np.percentile(bands[:, valid][:, :: 1 + valid.size // 50_000], [0.5, 98])
     stretched = ((bands - np.float32(dark)) / np.float32(bright - dark or 1)).clip(0, 1) ** 0.7
+    grey = stretched.mean(axis=0)
+    stretched = 0.15 + 0.85 * (grey + SATURATION * (stretched - grey))
     return np.stack([*np.where(valid, stretched, 1)] * (3 // len(bands)), axis=-1)
 
 

@@ -13,20 +13,20 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.measure.area import Floats, pixel_hectares
-from tidewood.measure.coverage import StripCover, edges_of
+from tidewood.measure.coverage import Outlines, Spans, ranges
 from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map
 from tidewood.measure.placement import Placed, place
 from tidewood.measure.zones import Zones
 
 MOST_CLASSES = 1000
 WHOLE_MAP = "whole map"
-# Running sums leave traces of about 1e-16 outside a polygon.
 SMALLEST_HECTARES = 1e-10
+# Many zones over the same ground are added up in turns, so that memory stays flat.
+MOST_RUNS_AT_ONCE = 1 << 20
 
 Hectares = dict[int, float]
-Part = tuple[slice, slice]
-# Adds up a part of a window by value, given the hectares of its pixels.
-Adder = Callable[[Part, Floats], Hectares]
+# A window's values, and the share of each pixel that counts if it is not the whole.
+Layer = tuple[np.ndarray, np.ndarray | None]
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,14 @@ def tally_map(source: Map, zones: Zones | None = None) -> Tally:
     if not source.is_probability:
         return tally_values(source.grid, source.read, source.name, zones)
 
-    def expected(window: Window) -> list[Adder]:
+    def read(window: Window) -> list[Layer]:
         layers, observed = source.read_probabilities(window)
         shares = {**dict(zip(source.legend, layers, strict=False)), UNOBSERVED: ~observed}
-        return [
-            lambda part, hectares: {
-                value: float(np.einsum("ij,ij", layer[part], hectares))
-                for value, layer in shares.items()
-            }
-        ]
+        return [(np.full(observed.shape, key, np.int32), share) for key, share in shares.items()]
 
-    return _tally(source.grid, expected, 1, zones)[0]
+    placed = zones and _place_with_union(zones, source.grid)
+    sums = _add_up(source.grid, read, [source.name] * (len(source.legend) + 1), placed)
+    return _tally([add_hectares(parts) for parts in zip(*sums, strict=True)], zones, placed)
 
 
 def tally_values(
@@ -73,18 +70,9 @@ def tally_layers(
     limit: int = MOST_CLASSES,
 ) -> list[Tally]:
     """A tally of each layer that `read` gives, in one pass."""
-    seen: set[int] = set()
-
-    def adder(values: np.ndarray, name: str) -> Adder:
-        def add_up(part: Part, hectares: Floats) -> Hectares:
-            sums = sum_by_value(values[part], hectares)
-            seen.update(sums)
-            check_class_count(len(seen), name, limit)
-            return sums
-
-        return add_up
-
-    return _tally(grid, lambda window: [*map(adder, read(window), names)], len(names), zones)
+    placed = zones and _place_with_union(zones, grid)
+    sums = _add_up(grid, lambda window: [(v, None) for v in read(window)], names, placed, limit)
+    return [_tally(layer, zones, placed) for layer in sums]
 
 
 def check_class_count(count: int, name: str, limit: int = MOST_CLASSES) -> None:
@@ -127,32 +115,60 @@ def windows_with_progress(grid: Grid, size: int = WINDOW_SIZE) -> Iterator[Windo
         yield window
 
 
-def _tally(
-    grid: Grid, adders_of: Callable[[Window], list[Adder]], layers: int, zones: Zones | None
-) -> list[Tally]:
-    if zones is None:
-        totals: list[Hectares] = [{}] * layers
-        for window in windows_with_progress(grid):
-            hectares = pixel_hectares(grid, window)
-            totals = [
-                add_hectares([total, add_up(np.s_[:, :], hectares)])
-                for total, add_up in zip(totals, adders_of(window), strict=True)
-            ]
-        return [Tally(total, [({"zone": WHOLE_MAP}, total)]) for total in totals]
-
-    placed = _place_with_union(zones, grid)
-    sums: list[list[Counter[int]]] = [[Counter() for _ in placed.shapes] for _ in range(layers)]
-    for window, covers in _covered_windows(grid, placed.shapes):
-        adders, hectares = adders_of(window), pixel_hectares(grid, window)
-        for index, cover in covers:
-            part, shares = cover.within(window)
-            shares *= hectares[part]
-            for layer, add_up in zip(sums, adders, strict=True):
-                layer[index].update(add_up(part, shares))
-    return [_by_zone(layer, placed, zones) for layer in sums]
+def _add_up(
+    grid: Grid,
+    read: Callable[[Window], Sequence[Layer]],
+    names: Sequence[str],
+    placed: Placed | None,
+    limit: int = MOST_CLASSES,
+) -> list[list[Hectares]]:
+    """For each layer and each shape, or for the whole grid as one shape."""
+    sums: list[list[Hectares]] = [[{} for _ in (placed.shapes if placed else [0])] for _ in names]
+    seen: set[int] = set()
+    for window, spans in _covered_windows(grid, placed):
+        whole = pixel_hectares(grid, window)
+        for name, by_shape, (values, share) in zip(names, sums, read(window), strict=False):
+            hectares = whole if share is None else whole * share
+            for shape, value, area in _in_spans(values, hectares, spans):
+                seen.add(value)
+                check_class_count(len(seen), name, limit)
+                by_shape[shape][value] = by_shape[shape].get(value, 0.0) + area
+    return sums
 
 
-def _by_zone(sums: Sequence[Mapping[int, float]], placed: Placed, zones: Zones) -> Tally:
+def _in_spans(
+    values: np.ndarray, hectares: Floats, spans: Spans
+) -> Iterator[tuple[int, int, float]]:
+    """Shape, value and hectares. Runs are cut where spans end, so that a span is whole runs."""
+    flat, offsets = values.ravel(), spans.rows * values.shape[1]
+    span_starts, span_ends = offsets + spans.starts, offsets + spans.ends
+    is_start = np.ones(flat.size + 1, bool)
+    np.not_equal(flat[1:], flat[:-1], out=is_start[1:-1])
+    is_start[span_starts] = is_start[span_ends] = True
+    starts = np.flatnonzero(is_start)
+    run_at = np.empty(flat.size + 1, np.int32)
+    run_at[starts] = np.arange(len(starts))
+    run_hectares, run_values = np.add.reduceat(hectares.ravel(), starts[:-1]), flat[starts[:-1]]
+    distinct = np.unique(run_values)
+    codes = distinct.searchsorted(run_values)
+    firsts = run_at[span_starts]
+    counts = run_at[span_ends] - firsts
+    turns = np.flatnonzero(np.diff(np.cumsum(counts) // MOST_RUNS_AT_ONCE)) + 1
+    for turn in np.split(np.arange(len(counts)), turns):
+        shapes, covers = spans.shapes[turn], spans.covers[turn]
+        present = np.flatnonzero(np.bincount(shapes))
+        span, runs = ranges(firsts[turn], counts[turn])
+        keys = (present.searchsorted(shapes) * len(distinct))[span] + codes[runs]
+        sums = np.bincount(keys, covers[span] * run_hectares[runs])
+        shape, code = divmod(found := np.flatnonzero(sums), len(distinct))
+        yield from zip(
+            present[shape].tolist(), distinct[code].tolist(), sums[found].tolist(), strict=True
+        )
+
+
+def _tally(sums: Sequence[Hectares], zones: Zones | None, placed: Placed | None) -> Tally:
+    if not (zones and placed):
+        return Tally(add_hectares(sums), [({"zone": WHOLE_MAP}, add_hectares(sums))])
     whole = [
         add_hectares([on_map, {UNOBSERVED: max(0.0, hectares - sum(on_map.values()))}])
         for on_map, hectares in zip(sums, placed.overhanging_hectares, strict=True)
@@ -171,21 +187,15 @@ def _place_with_union(zones: Zones, grid: Grid) -> Placed:
     return place(in_degrees, grid)
 
 
-def _covered_windows(
-    grid: Grid, shapes: np.ndarray
-) -> Iterator[tuple[Window, list[tuple[int, StripCover]]]]:
-    _, tops, _, bottoms = shapely.bounds(shapes).T
-    edges: dict[int, Floats] = {}
+def _covered_windows(grid: Grid, placed: Placed | None) -> Iterator[tuple[Window, Spans]]:
+    outlines = placed and Outlines(placed.shapes)
     for window in windows_with_progress(grid):
+        if not outlines:  # One span that runs on through all the window's rows
+            zero, size = np.zeros(1, np.intp), np.array([window.width * window.height])
+            yield window, Spans(zero, zero, zero, size, np.ones(1))
+            continue
         if window.col_off == 0:
-            top, bottom = window.row_off, window.row_off + window.height
-            edges = {
-                index: edges[index] if index in edges else edges_of(shapes[index])
-                for index in np.flatnonzero((tops < bottom) & (bottoms > top)).tolist()
-            }
-            strip = [(index, StripCover(zone, top, bottom)) for index, zone in edges.items()]
-        left, right = window.col_off, window.col_off + window.width
-        if covers := [
-            (i, cover) for i, cover in strip if cover.left < right and cover.right > left
-        ]:
-            yield window, covers
+            strip = outlines.spans(window.row_off, window.row_off + window.height)
+            by_column = dict(strip.by_block(WINDOW_SIZE))
+        if window.col_off in by_column:
+            yield window, by_column[window.col_off]

@@ -1,3 +1,4 @@
+import geopandas
 import numpy as np
 import pyproj
 import pytest
@@ -5,9 +6,9 @@ import shapely
 from affine import Affine
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rasterio.windows import Window
 
-from tidewood.measure.coverage import StripCover, edges_of
+from tidewood.measure import tally
+from tidewood.measure.coverage import Outlines
 
 
 def by_zone(rows, name="mangrove", column="hectares"):
@@ -19,12 +20,11 @@ def by_zone(rows, name="mangrove", column="hectares"):
 def test_cover_is_the_area_of_each_pixel_inside(corners):
     shape = shapely.make_valid(shapely.Polygon(corners), method="structure", keep_collapsed=False)
     cover = np.zeros((12, 12))
+    outlines = Outlines(np.array([shapely.box(1, 1, 7.5, 9), shape]))
     for top in (0, 6):
-        strip = StripCover(edges_of(shape), top, top + 6)
-        for left in (0, 6):
-            if strip.left < left + 6 and strip.right > left:
-                part, shares = strip.within(Window(left, top, 6, 6))
-                cover[top : top + 6, left : left + 6][part] = shares
+        for left, spans in outlines.spans(top, top + 6).by_block(5):
+            for index, row, start, end, share in zip(*spans, strict=True):
+                cover[top + row, left + start : left + end] += share * index
     rows, columns = np.indices((12, 12))
     pixels = shapely.box(columns, rows, columns + 1, rows + 1)
     np.testing.assert_allclose(cover, shapely.area(shapely.intersection(pixels, shape)), atol=1e-9)
@@ -32,8 +32,6 @@ def test_cover_is_the_area_of_each_pixel_inside(corners):
 
 @pytest.mark.parametrize("crs", ["EPSG:32717", "EPSG:4326", "EPSG:3857"])
 def test_zones_that_partition_a_map_sum_to_its_total(shop, crs):
-    import geopandas
-
     random = np.random.default_rng(1)
     shop.map("map.tif", random.choice([0, 1, 255], (110, 130)).repeat(5, 0).repeat(5, 1))
     seeds = shapely.multipoints(random.uniform(0, 550, (40, 2)))
@@ -78,6 +76,19 @@ def test_overlaps_holes_invalid_rings_slivers_and_ground_off_the_map(shop):
     assert unobserved["far away"] == pytest.approx(100 * shop.pixel, rel=1e-4)
     assert float(rows[3]["share"]) == pytest.approx(2 / 3, abs=1e-5)
     assert result["hectares"] == pytest.approx((sum(pixels.values()) - 50) * shop.pixel, rel=1e-5)
+
+
+def test_probabilities_in_nested_zones_that_are_added_up_in_turns(shop, monkeypatch):
+    monkeypatch.setattr(tally, "MOST_RUNS_AT_ONCE", 50)
+    chance = np.random.default_rng(0).random((40, 600), np.float32)
+    shop.raster("chance.tif", chance, descriptions=["mangrove"])
+    shop.in_pixels("zones.gpkg", [shapely.box(3, 2, right, 30) for right in (20, 300, 590)])
+
+    result = shop.run("area", "chance.tif", "--zones", "zones.gpkg", "-o", "table.csv")
+
+    expected = [chance[2:30, 3:right].sum() * shop.pixel for right in (20, 300, 590)]
+    assert list(by_zone(shop.rows("table.csv")).values()) == pytest.approx(expected, rel=1e-5)
+    assert result["hectares"] == pytest.approx(expected[-1], rel=1e-5)
 
 
 FIJI_ZONES = {
