@@ -95,10 +95,9 @@ class LayerOutput(Destination):
         path = run.destinations.get(self.name)
         if path and run.context.willLoadLayerOnCompletion(path):
             details = run.context.layerToLoadOnCompletionDetails(path)
-            # A batch would otherwise load a pile of layers that all have the same name.
-            if details.name == self.label:
-                named_after = run.input_files[:1] if is_temporary(path, run) else [path]
-                details.name += "".join(f" ({Path(file).stem})" for file in named_after)
+            # QGIS names other layers after their files, but would give all of these one name.
+            if details.name == self.label and is_temporary(path, run) and run.input_files:
+                details.name += f" ({Path(run.input_files[0]).stem})"
             if self.style:
                 style_when_loaded(details, self.style, result)
         return super().outputs(run, result)

@@ -64,7 +64,12 @@ def test_a_read_only_folder(run, estuary, old_map, restrict_engine):
 
 @pytest.mark.parametrize(
     ("kilobytes", "output", "name"),
-    [(2, "OUTPUT", "map.tif"), (32, "PROBABILITY", "p.tif"), (64, "POLYGONS", "patches.gpkg")],
+    [
+        (2, "OUTPUT", "map.tif"),
+        (32, "PROBABILITY", "p.tif"),
+        (64, "POLYGONS", "patches.gpkg"),
+        (24, "POLYGONS", "patches.geojson"),
+    ],
 )
 def test_a_full_disk(run, estuary, old_map, restrict_engine, kilobytes, output, name):
     """Past a limit on the size of files, writes fail as they do on a full disk."""

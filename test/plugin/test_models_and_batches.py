@@ -1,6 +1,7 @@
 """The algorithms in the modeller and in the batch dialog."""
 
 import json
+from pathlib import Path
 
 import pytest
 from osgeo import gdal
@@ -127,10 +128,10 @@ def test_a_batch_maps_each_estuary_and_goes_on_after_a_bad_one(estuary, project,
     while not dialog.runButton().isEnabled():
         QTest.qWait(50)
 
-    layers = {layer.name(): layer for layer in project.mapLayers().values()}
+    layers = {Path(layer.source()).stem: layer for layer in project.mapLayers().values()}
     assert {name: layer.height() for name, layer in layers.items()} == {
-        "Class map (north_map)": 100,
-        "Class map (south_map)": 156,
+        "north_map": 100,
+        "south_map": 156,
     }
     assert all(layer.renderer().classes()[1].label == "mangrove" for layer in layers.values())
     assert not (tmp_path / "truth_map.tif").exists()
