@@ -1,6 +1,7 @@
 """Give the engine the features that QGIS shows: the file itself if it is the same, else a copy."""
 
 from pathlib import Path
+from typing import Any
 
 from qgis.core import (
     QgsFeatureRequest,
@@ -19,7 +20,7 @@ from .field import Run
 
 def vector_source(name: str, features: QgsProcessingFeatureSource, run: Run) -> str:
     """`features` is the value of the parameter `name`."""
-    value = run.parameters.get(name)
+    value: Any = run.parameters.get(name)
     # This is how "selected features only", a feature limit and a filter expression arrive.
     is_part = isinstance(value, QgsProcessingFeatureSourceDefinition)
     layer = QgsProcessingParameters.parameterAsVectorLayer(
