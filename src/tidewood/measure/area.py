@@ -3,10 +3,10 @@
 import functools
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from rasterio import warp
 from rasterio.crs import CRS
 from rasterio.windows import Window
@@ -40,7 +40,7 @@ def earth_of(grid: Grid) -> Earth:
 
     crs = pyproj.CRS.from_wkt(grid.crs.to_wkt())
     # Staying on the grid's datum avoids the jumps where one datum shift hands over to another.
-    geographic: pyproj.CRS = pyproj.crs.GeographicCRS(datum=crs.geodetic_crs.datum)
+    geographic: pyproj.CRS = pyproj.crs.GeographicCRS(datum=(crs.geodetic_crs or crs).datum)
     if crs.is_bound:  # It carries its own shift to WGS 84, which other layers need to reach it.
         geographic = pyproj.crs.BoundCRS(geographic, crs.target_crs, crs.coordinate_operation)
     to_degrees = pyproj.Transformer.from_crs(crs, geographic, always_xy=True, force_over=True)
@@ -61,6 +61,12 @@ def pixel_hectares(grid: Grid, window: Window) -> Floats:
         rows, columns = np.indices((height, width), sparse=True)
         return np.nan_to_num(hectares_at(grid, rows + top, columns + left))
     return at_nodes @ weights.T
+
+
+def positions(grid: Grid, columns: ArrayLike, rows: ArrayLike) -> Floats:
+    """x and y, in the grid's CRS."""
+    pixels: Any = (columns, rows)  # Affine takes arrays, but is annotated for floats alone.
+    return np.array(grid.transform @ pixels)
 
 
 def grid_hectares(grid: Grid) -> float:
@@ -116,7 +122,7 @@ def _ellipsoid(crs: CRS) -> tuple[CRS, float, float]:
 def _geocentric(grid: Grid, rows: Floats, columns: Floats) -> Floats:
     degrees, radius, inverse_flattening = _ellipsoid(grid.crs)
     squared_eccentricity = (2 - 1 / inverse_flattening) / inverse_flattening
-    points = _transformed(grid.crs, degrees, *grid.transform @ (columns.ravel(), rows.ravel()))
+    points = _transformed(grid.crs, degrees, *positions(grid, columns.ravel(), rows.ravel()))
     longitude, latitude = np.radians(points).reshape(2, *rows.shape)
     with np.errstate(invalid="ignore"):
         normal = radius / np.sqrt(1 - squared_eccentricity * np.sin(latitude) ** 2)

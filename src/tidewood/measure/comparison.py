@@ -126,8 +126,7 @@ def _probabilities(source: Map, path: str | None, stack: ExitStack) -> Map | Non
             "was made with the map.",
             path=path,
         )
-    made_from = [each.provenance.get("inputs") for each in (source, opened)]
-    if all(made_from) and made_from[0] != made_from[1]:
+    if source.made_from and opened.made_from and source.made_from != opened.made_from:
         raise TidewoodError(
             "{path} and {name} were made from different imagery; choose the probability raster "
             "that was made with the map.",

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.imagery.files import display_name
 from tidewood.measure.maps import Map
 from tidewood.measure.summary import distinct_names
 
@@ -52,6 +51,5 @@ def years(labels: Sequence[str]) -> list[float] | None:
 
 
 def _date_of(source: Map) -> str:
-    images = [display_name(entry["path"]) for entry in source.provenance.get("inputs", [])]
-    dates = filter(None, map(_DATE.search, [*images[:1], source.name]))
+    dates = filter(None, map(_DATE.search, [*source.made_from[:1], source.name]))
     return next(("-".join(filter(None, date.groups())) for date in dates), "")

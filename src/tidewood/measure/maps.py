@@ -54,6 +54,7 @@ class Map:
         self.grid = Grid.checked(source.path, crs, dataset.transform, *dataset.shape[::-1])
         self.files = [*dataset.files]
         self.provenance = rasters.read_provenance(dataset)
+        self.made_from = [entry.get("name", "") for entry in self.provenance.get("inputs", [])]
         self._dataset, self._stack = dataset, stack
         self._offset = (0, 0)
         self._recoding: dict[int, int] = {}

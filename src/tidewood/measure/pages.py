@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tidewood import __version__, feedback
 from tidewood.measure.tables import Table, plain_cell
@@ -103,7 +103,7 @@ def plotting(height_inches: float = 3.2) -> Iterator["Figure"]:
     import matplotlib
     from matplotlib.figure import Figure
 
-    style = {
+    style: dict[Any, Any] = {
         "text.parse_math": False,
         "font.size": 9,
         "axes.spines.top": False,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -144,7 +144,7 @@ def _draw_north(axes: "Axes", grid: Grid) -> str:
     northward = ~grid.transform @ transform(longitude, latitude + 1e-4, direction="INVERSE")
     right, down = (northward - middle) * grid.ground_pixel_size()
     angle = math.degrees(math.atan2(-right, -down if axes.yaxis_inverted() else down))
-    place = {"ha": "center", "va": "center", "transform": axes.transAxes}
+    place: dict[str, Any] = {"ha": "center", "va": "center", "transform": axes.transAxes}
     axes.text(0.96, 0.93, "↑\nN", rotation=angle, weight="bold", bbox=_LABEL_BOX, **place)
     longitude = (longitude + 180) % 360 - 180
     return (

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
-from tidewood.measure.area import SQUARE_METRES_PER_HECTARE, Floats, earth_of
+from tidewood.measure.area import SQUARE_METRES_PER_HECTARE, Floats, earth_of, positions
 from tidewood.vectors import LONGEST_EDGE_METRES, METRES_PER_DEGREE
 
 TURN = 360.0
@@ -71,7 +71,7 @@ def middle_of(grid: Grid) -> tuple[float, float]:
 def degree_bounds(grid: Grid) -> tuple[float, float, float, float]:
     """West, south, east and north; east passes 180 where the grid does."""
     lattice = np.meshgrid(np.linspace(0, grid.width, 33), np.linspace(0, grid.height, 33))
-    points = np.array(earth_of(grid).to_degrees.transform(*grid.transform @ tuple(lattice)))
+    points = np.array(earth_of(grid).to_degrees.transform(*positions(grid, *lattice)))
     points = points[:, np.isfinite(points).all(axis=0)]
     return (*points.min(axis=1), *points.max(axis=1))
 

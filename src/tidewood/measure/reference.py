@@ -13,7 +13,21 @@ from tidewood.measure.maps import UNOBSERVED, Map, Values
 from tidewood.sheets import EXCEL_SUFFIXES, TEXT_SUFFIXES, Sheet
 from tidewood.vectors import VectorSource
 
-VECTOR_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".zip")
+VECTOR_SUFFIXES = (
+    ".gpkg",
+    ".shp",
+    ".geojson",
+    ".json",
+    ".fgb",
+    ".kml",
+    ".kmz",
+    ".gml",
+    ".zip",
+    ".gpx",
+    ".gdb",
+    ".sqlite",
+    ".tab",
+)
 CLASS_HEADINGS = ("reference", "ref", "truth", "class", "classe", "clase", "label")
 
 

@@ -76,6 +76,7 @@ def read_points(
         moved = ~(np.abs(pixels - _pixels(drawn_at, source.grid)).max(axis=0) <= 0.5)
         usable, sample = _as_drawn(sheet, usable, moved, mapped, source, hectares)
     elif reference.random_sample:
+        _warn_left_out(int((labels == UNOBSERVED).sum()))
         sample = _stratified(mapped[usable], hectares, source)
     else:
         feedback.warn(
@@ -120,11 +121,7 @@ def _as_drawn(
             reached=reached,
         )
         return usable, None
-    if left_out := max(skipped, int((~kept & ~(numbers > reached)).sum())):
-        feedback.warn(
-            "Points that are unlabelled, moved, added or deleted are left out: {count}.",
-            count=left_out,
-        )
+    _warn_left_out(max(skipped, int((~kept & ~(numbers > reached)).sum())))
     if (strata[kept] == mapped[kept]).all():
         return kept, _stratified(mapped[kept], hectares, source)
     feedback.warn(
@@ -132,6 +129,14 @@ def _as_drawn(
         "that its labels describe."
     )
     return kept, _stratified(strata[kept].astype(np.int32), frame, source)
+
+
+def _warn_left_out(count: int) -> None:
+    if count:
+        feedback.warn(
+            "Points that are unlabelled, moved, added or deleted are left out: {count}.",
+            count=count,
+        )
 
 
 def _stratified(strata: Values, hectares: Hectares, source: Map) -> StratifiedSample | None:

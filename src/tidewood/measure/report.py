@@ -72,7 +72,7 @@ def write_report(job: ReportJob, output: Path) -> dict[str, Any]:
         for number, section in enumerate(sections):
             with feedback.stage(number / len(sections), (number + 1) / len(sections)):
                 blocks += section()
-        opening = [
+        opening: list[pages.Block] = [
             pages.Paragraph(f"Written on {datetime.date.today():%Y-%m-%d}. {report.scope}"),
             pages.KeyFigures(report.figures),
         ]

@@ -13,18 +13,20 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.language import translated
+from tidewood.measure.area import positions
 from tidewood.measure.classes import choose_classes, joint_name
 from tidewood.measure.layout import amount
 from tidewood.measure.maps import MapSource, open_map
 from tidewood.measure.sampling import Points, SamplePlan, Strata
 from tidewood.outputs import staged_outputs
 from tidewood.sheets import read_sheet
-from tidewood.vectors import VectorSource
+from tidewood.vectors import VectorSource, writing_features
 
 # The design is kept in fields, with names short enough for a Shapefile, so that it survives any
 # export.
 NUMBER, REFERENCE, STRATUM, STRATUM_HECTARES = "point", "reference", "stratum", "stratum_ha"
 LONGITUDE, LATITUDE = "longitude", "latitude"
+NOTE = "note"
 LAYER = "sample"
 MANY_POINTS = 2500
 
@@ -64,7 +66,8 @@ def draw_sample(source: MapSource, output: Path, plan: SamplePlan, seed: int) ->
         sizes = strata.sizes(plan, is_target)
         with feedback.stage(0.5, 1):
             points = strata.draw(sizes, seed)
-        _write(path, opened.grid, strata, points, f"{opened.name}, seed {seed}")
+        with writing_features(output):
+            _write(path, opened.grid, strata, points, f"{opened.name}, seed {seed}")
         if path.suffix.lower() == ".gpkg":
             _add_drop_down(path, [entry.name for entry in classes])
     if plan.points is None and sizes.sum() > MANY_POINTS:
@@ -99,29 +102,37 @@ def _check_output(path: Path) -> None:
             "A sample is written as .gpkg, .shp or .geojson; give {name} one of these extensions.",
             name=path.name,
         )
-    if path.is_file():
-        labels: list[str] = []
-        with suppress(TidewoodError):
-            layer = LAYER if path.suffix.lower() == ".gpkg" else None
-            labels = read_sheet(VectorSource(path, layer)).columns.get(REFERENCE, [])
-        if any(labels):
-            raise TidewoodError(
-                "{path} holds points that are already labelled; choose another name for the new "
-                "sample.",
-                path=path,
-            )
+    if path.is_file() and _holds_work(path):
+        raise TidewoodError(
+            "{path} holds labelled points or other layers, which would be lost; choose another "
+            "name for the new sample.",
+            path=path,
+        )
+
+
+def _holds_work(path: Path) -> bool:
+    import pyogrio
+    from pyogrio.errors import DataSourceError
+
+    with suppress(DataSourceError, TidewoodError):
+        layers = {name for name, _ in pyogrio.list_layers(path)}
+        if path.suffix.lower() == ".gpkg" and layers - {LAYER}:
+            return True
+        columns = read_sheet(VectorSource(path)).columns
+        return any(cell for name in (REFERENCE, NOTE) for cell in columns.get(name, []))
+    return False
 
 
 def _write(path: Path, grid: Grid, strata: Strata, points: Points, description: str) -> None:
     import geopandas
 
-    centres = grid.transform @ (points.columns + 0.5, points.rows + 0.5)
+    centres = positions(grid, points.columns + 0.5, points.rows + 0.5)
     geometry = geopandas.points_from_xy(*centres, crs=grid.crs.to_wkt())
     in_degrees = geometry.to_crs(4326)
     fields = {
         NUMBER: np.arange(len(geometry), dtype=np.int32) + 1,
         REFERENCE: None,
-        "note": None,
+        NOTE: None,
         LONGITUDE: in_degrees.x.round(9),
         LATITUDE: in_degrees.y.round(9),
         STRATUM: np.array(strata.values, np.int32)[points.strata],

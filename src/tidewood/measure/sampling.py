@@ -95,16 +95,18 @@ class Strata:
         )
 
     def draw(self, sizes: Indices, seed: int) -> Points:
-        random = np.random.default_rng(seed)
+        generator = np.random.default_rng(seed)
         ranks = [
-            np.sort(random.choice(pixels, min(pixels, size * CANDIDATES_PER_POINT), replace=False))
+            np.sort(
+                generator.choice(pixels, min(pixels, size * CANDIDATES_PER_POINT), replace=False)
+            )
             for pixels, size in zip(self._before[:, -1], sizes, strict=True)
         ]
         picked = []
         for size, (rows, columns, hectares) in zip(sizes, self._locate(ranks), strict=True):
-            kept = random.choice(len(rows), size, replace=False, p=hectares / hectares.sum())
+            kept = generator.choice(len(rows), size, replace=False, p=hectares / hectares.sum())
             picked.append(np.stack([rows[kept], columns[kept]]).astype(np.int64))
-        order = random.permutation(sizes.sum())
+        order = generator.permutation(sizes.sum())
         return Points(np.repeat(np.arange(len(sizes)), sizes)[order], *np.hstack(picked)[:, order])
 
     def _spreads(self, plan: SamplePlan, is_target: Marks) -> Floats:
@@ -125,7 +127,7 @@ class Strata:
                 continue
             feedback.progress(window.row_off / grid.height)
             values, hectares = self._source.read(window), pixel_hectares(grid, window)
-            for stratum in present:
+            for stratum in present.tolist():
                 inside = ranks[stratum][cuts[stratum, number] : cuts[stratum, number + 1]]
                 pixels = np.flatnonzero(values == self.values[stratum])
                 rows, columns = divmod(pixels[inside - self._before[stratum, number]], window.width)

@@ -35,12 +35,15 @@ class AreaSummary:
     classes: list[MapClass]
     chosen: list[MapClass]
     tally: Tally
+    # The map is nodata outside its area of interest, and no zones leave that ground out.
+    is_clipped: bool = False
 
     @classmethod
     def of(cls, source: Map, zones: Zones | None, wanted: Sequence[str] = ()) -> "AreaSummary":
         tally = tally_map(source, zones)
         chosen = choose_classes(wanted, source, tally.total)
-        return cls(source.is_probability, source.classes(tally.total), chosen, tally)
+        is_clipped = not zones and bool(source.provenance.get("settings", {}).get("area"))
+        return cls(source.is_probability, source.classes(tally.total), chosen, tally, is_clipped)
 
     def hectares(self, sums: Hectares | None = None) -> float:
         sums = self.tally.total if sums is None else sums
@@ -55,6 +58,8 @@ class AreaSummary:
         return observed_hectares(self.tally.total)
 
     def records(self) -> list[Record]:
+        """Zones keep their rows even where no class was found."""
+        classes: Sequence[MapClass | None] = self.classes
         return [
             {
                 **zone,
@@ -65,15 +70,16 @@ class AreaSummary:
                 "unobserved_hectares": sums.get(UNOBSERVED, 0.0),
             }
             for zone, sums in self.tally.by_zone
-            for entry in [*self.classes] or [None]
+            for entry in classes or [None]
         ]
 
     def key_figures(self) -> list[KeyFigure]:
         kind = "expected from probabilities" if self.expected else "as mapped"
+        hidden = "not observed" + (" or outside the area of interest" if self.is_clipped else "")
         share = ratio(self.unobserved, self.unobserved + self.observed)
         return [
             (f"{amount(self.hectares())} ha", f"{joint_name(self.chosen)}, {kind}"),
-            (pages.shown(share, PERCENT), f"not observed ({amount(self.unobserved)} ha)"),
+            (pages.shown(share, PERCENT), f"{hidden} ({amount(self.unobserved)} ha)"),
         ]
 
     def blocks(self) -> list[pages.Block]:
@@ -97,7 +103,7 @@ def summarise_area(
     decimal_comma: bool = False,
 ) -> dict[str, Any]:
     check_table_name(table)
-    inputs = [*(source.path for source in sources), zones and zones.source.path]
+    inputs = [*(source.path for source in sources), zones.source.path if zones else None]
     with staged_outputs(inputs) as staging, pages.cautions() as cautions:
         table_path, html_path = table and staging.path(table), html and staging.path(html)
         names = distinct_names([source.path for source in sources])

@@ -47,7 +47,7 @@ def tally_map(source: Map, zones: Zones | None = None) -> Tally:
         shares = {**dict(zip(source.legend, layers, strict=False)), UNOBSERVED: ~observed}
         return [(np.full(observed.shape, key, np.int32), share) for key, share in shares.items()]
 
-    placed = zones and _place_with_union(zones, source.grid)
+    placed = _place_with_union(zones, source.grid)
     sums = _add_up(source.grid, read, [source.name] * (len(source.legend) + 1), placed)
     return _tally([add_hectares(parts) for parts in zip(*sums, strict=True)], zones, placed)
 
@@ -70,7 +70,7 @@ def tally_layers(
     limit: int = MOST_CLASSES,
 ) -> list[Tally]:
     """A tally of each layer that `read` gives, in one pass."""
-    placed = zones and _place_with_union(zones, grid)
+    placed = _place_with_union(zones, grid)
     sums = _add_up(grid, lambda window: [(v, None) for v in read(window)], names, placed, limit)
     return [_tally(layer, zones, placed) for layer in sums]
 
@@ -178,8 +178,10 @@ def _tally(sums: Sequence[Hectares], zones: Zones | None, placed: Placed | None)
     return Tally(add_hectares(whole[count:] or whole), by_zone)
 
 
-def _place_with_union(zones: Zones, grid: Grid) -> Placed:
+def _place_with_union(zones: Zones | None, grid: Grid) -> Placed | None:
     """The zones on the grid. If any overlap, their union follows, to give an honest total."""
+    if zones is None:
+        return None
     in_degrees = zones.in_degrees(grid)
     union = shapely.disjoint_subset_union_all(in_degrees)
     if union.area < shapely.area(in_degrees).sum() * (1 - 1e-7):
@@ -188,7 +190,7 @@ def _place_with_union(zones: Zones, grid: Grid) -> Placed:
 
 
 def _covered_windows(grid: Grid, placed: Placed | None) -> Iterator[tuple[Window, Spans]]:
-    outlines = placed and Outlines(placed.shapes)
+    outlines = Outlines(placed.shapes) if placed else None
     for window in windows_with_progress(grid):
         if not outlines:  # One span that runs on through all the window's rows
             zero, size = np.zeros(1, np.intp), np.array([window.width * window.height])

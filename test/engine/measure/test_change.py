@@ -156,3 +156,16 @@ def test_dates(shop):
     assert "not in order" in shop.warnings
     assert "from dry to wet" in shop.run("change", *maps, "--dates", "dry; wet")["summary"]
     assert "one date for each map" in shop.refusal("change", *maps, "--dates", "2021")
+
+
+@pytest.mark.parametrize("hidden_by", ["mask", "alpha"])
+def test_masked_pixels_are_no_change_on_another_grid(shop, hidden_by):
+    values, seen = np.array([[[1, 0]], [[255, 0]]], "uint8")
+    coarse = shop.origin @ Affine.scale(2)
+    if hidden_by == "alpha":
+        shop.raster("coarse.tif", [values, seen], transform=coarse, alpha="yes")
+    else:
+        with rasterio.open(shop.raster("coarse.tif", values, transform=coarse), "r+") as dataset:
+            dataset.write_mask(seen)
+    shop.map("fine.tif", np.ones((2, 4)))
+    assert pixels(shop, "coarse.tif", "fine.tif") == [4, 0, 0]

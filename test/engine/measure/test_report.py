@@ -5,6 +5,7 @@ import io
 import re
 import shlex
 
+import geopandas
 import numpy as np
 import pytest
 import rasterio
@@ -87,6 +88,20 @@ def test_the_map_lies_over_its_imagery_with_north_up(shop, south_up):
     assert "none of the map" in shop.refusal("report", "map.tif", "--image=far.tif", "-o", "r.html")
 
 
+def test_what_maps_record_about_themselves(shop):
+    maps = [
+        shop.map(name, [[1, 0, 255]], inputs=[{"name": image}], settings={"area": "reserve.gpkg"})
+        for name, image in (("a.tif", "S2A_MSIL2A_20210601T154621.SAFE"), ("b.tif", "2025.tif"))
+    ]
+    summary = shop.run("report", *maps, "-o", "report.html")["summary"]
+    assert "since 2021-06-01" in summary and "outside the area of interest" in summary
+    shop.map("p.tif", [[1, 0, 255]], inputs=[{"name": "2025.tif"}])
+    with rasterio.open("p.tif", "r+") as probabilities:
+        probabilities.scales = [0.9]
+    swapped = ("--earlier-probability", "p.tif", "--later-probability", "p.tif")
+    assert "different imagery" in shop.refusal("report", *maps, *swapped, "-o", "report.html")
+
+
 def test_three_dates_add_a_plot(shop, dates):
     shop.run("report", dates[0], *dates, "--dates", "2019,2021,2025", "-o", "report.html")
     assert len(pictures()) == 3 and "lost since 2019" in page()
@@ -133,3 +148,31 @@ def test_a_cloud_pasted_into_a_scene_is_no_change(shop, shared_data, cloud):
     assert (shop.read("clear_map.tif")[inside] == 1).mean() > 0.1
     assert result["unobserved_hectares"] >= inside.sum() / 100
     assert changed < 0.001 * result["earlier_hectares"]
+
+
+AWKWARD_GRIDS = {
+    "degrees across 180": ("EPSG:4326", Affine(1e-3, 0, 179.97, 0, -1e-3, -16.5), (40, 60)),
+    "UTM across 180": ("EPSG:32760", Affine(100, 0, 817_000, 0, -100, 8_173_000), (40, 60)),
+    "an old datum, 2 cm": ("EPSG:24877", Affine(0.02, 0, 589e3, 0, -0.02, 9635e3), (37, 1500)),
+    "rotated": ("EPSG:2154", Affine(1, 0, 146e3, 0, -1, 6836e3) @ Affine.rotation(30), (40, 60)),
+    "one pixel": ("EPSG:3857", Affine(10, 0, 9e6, 0, -10, 2e6), (1, 1)),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD_GRIDS)
+def test_from_sample_to_report_on_an_awkward_grid(shop, name):
+    crs, transform, shape = AWKWARD_GRIDS[name]
+    values = (np.indices(shape)[1] % 3 == 0).astype("uint8")
+    shop.raster("later.tif", values, crs, transform)
+    shop.raster("earlier.tif", np.ones(shape, "uint8"), crs, transform)
+    shop.run("sample", "later.tif", "-o", "sample.gpkg", "--points", 40)
+    points = geopandas.read_file("sample.gpkg")
+    points.assign(reference=points["stratum"]).to_crs(4326).to_file("labelled.geojson")
+    given = ("earlier.tif", "later.tif", "--reference", "labelled.geojson")
+
+    result = shop.run("report", *given, "-o", "report.html")
+
+    assert result["estimated_hectares"] == pytest.approx(result["hectares"])
+    assert result["loss_hectares"] == pytest.approx(
+        result["hectares"] * (values == 0).sum() / values.sum(), rel=1e-3
+    )

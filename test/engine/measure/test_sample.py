@@ -3,6 +3,7 @@ import functools
 import geopandas
 import numpy as np
 import pytest
+import shapely
 from affine import Affine
 
 from tidewood.measure import sampling
@@ -72,8 +73,10 @@ def test_points_are_spread_by_area_and_not_by_pixel(shop):
 def test_a_labelled_sample_is_never_replaced(shop, values):
     counts(shop, "--points", 20)
     shop.label("sample.gpkg", values)
-    assert "already labelled" in shop.refusal("sample", "map.tif", "-o", "sample.gpkg")
+    assert "would be lost" in shop.refusal("sample", "map.tif", "-o", "sample.gpkg")
     assert geopandas.read_file("sample.gpkg")["reference"].notna().all()
+    shop.in_pixels("project.gpkg", [shapely.Point(1, 1)])
+    assert "would be lost" in shop.refusal("sample", "map.tif", "-o", "project.gpkg")
 
 
 def test_intervals_cover_the_true_area_of_jambeli(
