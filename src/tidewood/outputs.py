@@ -3,10 +3,11 @@
 import os
 import platform
 import shutil
+import sqlite3
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psutil
@@ -15,8 +16,9 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 
 # These describe the file that is being replaced: GDAL would go on showing its overviews,
-# statistics and mask for the new one, and OGR would search with its spatial index.
-STALE_APPENDED = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
+# statistics and mask for the new one, OGR would search with its spatial index, and SQLite would
+# replay its log.
+STALE_APPENDED = (".aux.xml", ".ovr", ".msk", ".vat.dbf", "-wal", "-shm")
 STALE_SHAPEFILE = (".qix", ".sbn", ".sbx")
 
 
@@ -76,6 +78,11 @@ class Staging:
                 "{path} is an input of this run; choose another name for the output.",
                 path=destination,
             )
+        if destination.suffix.lower() == ".gpkg" and _layer_count(destination) > 1:
+            raise TidewoodError(
+                "{path} holds other layers, which would be lost; give the output a new file.",
+                path=destination,
+            )
         _check_replaceable(destination)
 
 
@@ -96,6 +103,17 @@ def _remove_abandoned(parent: Path, prefix: str) -> None:
         pid = folder.name.rpartition("-")[2]
         if pid.isdecimal() and not psutil.pid_exists(int(pid)):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _layer_count(geopackage: Path) -> int:
+    if not geopackage.exists():
+        return 0
+    query = "SELECT count(*) FROM gpkg_contents WHERE table_name != 'layer_styles'"
+    try:
+        with closing(sqlite3.connect(geopackage)) as database:
+            return int(database.execute(query).fetchone()[0])
+    except sqlite3.DatabaseError:  # Not a GeoPackage.
+        return 0
 
 
 def _stale_sidecars(destination: Path) -> list[Path]:

@@ -1,7 +1,9 @@
 """Through the command, since what matters is the sentence that a user reads."""
 
+import geopandas
 import numpy as np
 import pytest
+import shapely
 from affine import Affine
 from click.testing import CliRunner
 
@@ -77,3 +79,11 @@ def test_two_outputs_with_one_name(tmp_path, image, refusal):
 def test_an_output_in_another_format(tmp_path, image, refusal):
     assert ".tif" in refusal(image, output="map.png")
     assert ".gpkg" in refusal(image, "--polygons", tmp_path / "patches.txt")
+
+
+def test_a_geopackage_that_holds_other_layers(tmp_path, image, refusal):
+    project = tmp_path / "project.gpkg"
+    for layer in ("plots", "roads"):
+        geopandas.GeoSeries([shapely.Point(0, 0)], crs=4326).to_file(project, layer=layer)
+    assert "other layers" in refusal(image, "--polygons", project)
+    assert len(geopandas.list_layers(project)) == 2
