@@ -60,7 +60,8 @@ def map_change(
             if path and finding:
                 write_table(path, Table.of(finding.records()), decimal_comma)
         if staged.html:
-            blocks = [pages.KeyFigures(change.key_figures()), *cautions, *change.blocks()]
+            figures = [*change.key_figures(), *change.coverage(change.hectares)]
+            blocks = [pages.KeyFigures(figures), *cautions, *change.blocks()]
             if series and len(maps) > 2:
                 blocks += [pages.Heading("Area by date"), *series.blocks()]
             pages.write_page(staged.html, f"Change from {labels[0]} to {labels[-1]}", blocks)

@@ -15,7 +15,7 @@ from tidewood.imagery import ImageSource, open_scene
 from tidewood.measure import pages
 from tidewood.measure.area import earth_of
 from tidewood.measure.layout import NOT_OBSERVED_CLASS
-from tidewood.measure.maps import WINDOW_SIZE, Map, Values
+from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map, Values
 from tidewood.measure.placement import middle_of
 from tidewood.measure.tally import windows_with_progress
 from tidewood.measure.zones import Zones
@@ -60,6 +60,10 @@ def map_picture(
         colour = np.array([*bytes.fromhex(entry.colour[1:])], np.float32) / 255
         inside = values == entry.value
         canvas[inside] += opacity * (colour - canvas[inside])
+    # Stripes tell ground that was not observed from grey water and mud.
+    rows, columns = np.indices(values.shape, sparse=True)
+    period = max(values.shape) // 80 + 2
+    canvas[(values == UNOBSERVED) & ((rows + columns) % period <= period // 5)] = 1
     across, down = grid.ground_pixel_size()
     height = pages.PAGE_INCHES * grid.height * down / (grid.width * across)
     with pages.plotting(float(np.clip(height, 1.5, 6)) + 0.4) as figure:
@@ -74,7 +78,10 @@ def map_picture(
             _draw_zones(axes, backdrop.zones, grid)
         _draw_scale(axes, grid.width, across)
         place = _draw_north(axes, grid)
-        handles = [Patch(color=c.colour, label=c.name) for c in drawn[:MOST_LEGEND_ENTRIES]]
+        handles = [
+            Patch(fc=c.colour, ec="white", label=c.name, hatch="////" * (c.value == UNOBSERVED))
+            for c in drawn[:MOST_LEGEND_ENTRIES]
+        ]
         figure.legend(handles=handles, loc="outside lower center", ncols=6)
         return pages.Picture.of(figure, f"{caption} {place}", photograph is not None)
 

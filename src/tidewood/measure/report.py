@@ -109,6 +109,7 @@ class _Report:
         )
         self.figures: list[KeyFigure] = []
         self.numbers = dict.fromkeys((*RESULTS, "gain_hectares", "loss_hectares"))
+        self._observed = 0.0
         self._ground = " on the whole map" if job.zones else ""
 
     def area(self) -> list[pages.Block]:
@@ -118,6 +119,7 @@ class _Report:
         if zones:
             zones.check_observed(summary.observed)
         self.figures += summary.key_figures()
+        self._observed = summary.observed
         self.numbers |= {"hectares": summary.hectares(), "unobserved_hectares": summary.unobserved}
         caption = f"Map of {joint_name(summary.chosen)}, {self._dates[-1]}."
         with feedback.stage(0.5, 1):
@@ -145,6 +147,7 @@ class _Report:
                 figures = checked.area_figures(f" since {change.since}{self._ground}") or figures
                 accuracy = [pages.Heading("Accuracy of change"), *checked.blocks()]
         self.figures[-1:-1] = figures
+        self.figures += change.coverage(self._observed)
         return [pages.Heading(f"Change {period}"), picture, *change.blocks(), *accuracy]
 
     def series(self) -> list[pages.Block]:

@@ -11,6 +11,7 @@ from tidewood.measure.classes import choose_classes, joint_name
 from tidewood.measure.comparison import GAIN, LOSS, STABLE, SWAPPED, UNCERTAIN, Comparison
 from tidewood.measure.layout import (
     NOT_OBSERVED_CLASS,
+    PERCENT,
     KeyFigure,
     Record,
     amount,
@@ -39,6 +40,10 @@ class Change:
         self._chosen = choose_classes(comparison.settings.wanted, comparison.later, earlier + later)
         # Among maps with unnamed classes, only the pixels tell whether there are several.
         self.kinds = [k for k in comparison.kinds if k != SWAPPED or len(self._chosen) > 1]
+
+    @property
+    def hectares(self) -> float:
+        return sum(self._kinds.total.values())
 
     def numbers(self) -> dict[str, Any]:
         total = self._kinds.total
@@ -84,6 +89,12 @@ class Change:
             (f"{amount(total.get(kind.value, 0))} ha", f"{verb} since {self.since}, as mapped")
             for kind, verb in ((LOSS, "lost"), (GAIN, "gained"))
         ]
+
+    def coverage(self, hectares: float) -> list[KeyFigure]:
+        """How much of so many hectares both dates observed, unless it is all."""
+        share = observed_hectares(self._kinds.total) / hectares
+        meaning = f"of the ground could be compared with {self.since}"
+        return [(format(share, PERCENT), meaning)] if share < 0.995 else []
 
     def blocks(self) -> list[pages.Block]:
         numbers = self.numbers()

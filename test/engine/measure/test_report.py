@@ -102,6 +102,12 @@ def test_what_maps_record_about_themselves(shop):
     assert "different imagery" in shop.refusal("report", *maps, *swapped, "-o", "report.html")
 
 
+def test_cloud_on_the_earlier_date_shows_in_the_key_figures(shop):
+    maps = shop.map("2021.tif", [[255, 255, 255, 1]]), shop.map("2025.tif", [[0, 0, 0, 1]])
+    summary = shop.run("report", *maps, "-o", "report.html")["summary"]
+    assert "25.0% of the ground could be compared with 2021" in summary
+
+
 def test_three_dates_add_a_plot(shop, dates):
     shop.run("report", dates[0], *dates, "--dates", "2019,2021,2025", "-o", "report.html")
     assert len(pictures()) == 3 and "lost since 2019" in page()
