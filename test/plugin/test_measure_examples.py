@@ -96,3 +96,14 @@ def test_extent_to_species_probabilities(example, engine_python, tmp_path):
     total = gdal.Open(results["probabilities"]).ReadAsArray().sum(axis=0)
     assert stands.any() and ((total > 0.99) == stands).all()
     assert float(rows(results["hectares"], "KO")[0]["hectares"]) > 0
+
+
+def test_outputs_may_be_left_temporary(run_and_load, estuary):
+    results = run_and_load(
+        "tidewoodexamples:Many estuaries into one table",
+        INPUT=[str(estuary)],
+        MODEL="fast",
+        maps="TEMPORARY_OUTPUT",
+        hectares="TEMPORARY_OUTPUT",
+    )
+    assert [row["class"] for row in results["hectares"].getFeatures()] == ["other", "mangrove"]

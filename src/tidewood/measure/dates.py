@@ -26,9 +26,13 @@ def date_labels(maps: Sequence[Map], given: str | None = None) -> list[str]:
                 dates=len(labels),
             )
     else:
-        labels = [_date_of(each) for each in maps]
-        if not all(labels) or len(set(labels)) < len(labels):
-            labels = distinct_names([each.source.path for each in maps])
+        choices = [
+            [_date_of(each) for each in maps],
+            # In a model, every temporary map is called OUTPUT.tif.
+            [next(iter(each.made_from), "") for each in maps],
+        ]
+        usable = (labels for labels in choices if all(labels) and len(set(labels)) == len(labels))
+        labels = next(usable, distinct_names([each.source.path for each in maps]))
     if (times := years(labels)) and times != sorted(times):
         feedback.warn(
             "The dates ({dates}) are not in order, so gain and loss may be swapped; give the "

@@ -155,6 +155,8 @@ def test_dates(shop):
     assert "from 2025-03-14 to 2021-06-01" in shop.run("change", *maps)["summary"]
     assert "not in order" in shop.warnings
     assert "from dry to wet" in shop.run("change", *maps, "--dates", "dry; wet")["summary"]
+    undated = [shop.map(f"{n}.tif", LATER, inputs=[{"name": f"{n}.SAFE"}]) for n in "ab"]
+    assert "from a.SAFE to b.SAFE" in shop.run("change", *undated)["summary"]
     assert "one date for each map" in shop.refusal("change", *maps, "--dates", "2021")
 
 
