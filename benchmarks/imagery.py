@@ -1,6 +1,6 @@
 """Reading each form of Jambelí, and the speed of the three imagery commands.
 
-`python -m benchmarks.imagery [forms|maps|offsets|wald|speed]` runs one part, or all of them.
+`python -m benchmarks.imagery [forms|maps|offsets|wald|wide|speed]` runs one part, or all of them.
 """
 
 import sys
@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,27 +34,31 @@ FORMS = LOSSLESS | RESAMPLED
 ROWS = 512
 
 
-def form_path(name: str) -> str:
-    folder = FOLDER / "forms" / "".join(filter(str.isalnum, name))
+def form_path(name: str, copies: int = 1) -> str:
+    """Jambelí in that form, `copies` times over each way."""
+    folder = FOLDER / "forms" / f"{''.join(filter(str.isalnum, name))}-{copies}"
     note = folder.with_suffix(".txt")
     if not note.exists():
-        note.write_text(str(FORMS[name](Original.read(), folder)), encoding="utf-8")
+        scene = Original.read()
+        scene = replace(scene, counts=np.tile(scene.counts, (1, copies, copies)))
+        note.write_text(str(FORMS[name](scene, folder)), encoding="utf-8")
     return note.read_text(encoding="utf-8")
 
 
-def forms() -> None:
+def forms(copies: str = "1", *names: str) -> None:
     """CPU time on one thread. Tidewood's includes finding the files and checking the pixels."""
-    print_row("Form", "Tidewood, ms", "GDAL, ms", "Ratio")
+    print_row("Form", "Tidewood, ms", "To GDAL's values", "To its values and nodata mask")
     with rasterio.Env(GDAL_NUM_THREADS=1):
-        for name in FORMS:
-            source = ImageSource(form_path(name))
-            ours, gdals = _least_times(_tidewood_reader(source), _gdal_reader(source))
-            print_row(name, f"{ours * 1000:.0f}", f"{gdals * 1000:.0f}", f"{ours / gdals:.2f}")
+        for name in names or FORMS:
+            source = ImageSource(form_path(name, int(copies)))
+            gdal_readers = (_gdal_reader(source, masked) for masked in (False, True))
+            ours, *gdals = _least_times(_tidewood_reader(source), *gdal_readers)
+            print_row(name, f"{ours * 1000:.0f}", *(f"{ours / seconds:.2f}" for seconds in gdals))
 
 
 def _least_times(*readers: Callable[[], None]) -> np.ndarray:
     times: list[list[float]] = []
-    while len(times) < 5 and np.sum(times) < 2:
+    while len(times) < 5 and np.sum(times) < 1.2:
         times.append([])
         for reader in readers:
             start = time.process_time()
@@ -75,7 +80,7 @@ def _tidewood_reader(source: ImageSource) -> Callable[[], None]:
     return read
 
 
-def _gdal_reader(source: ImageSource) -> Callable[[], None]:
+def _gdal_reader(source: ImageSource, masked: bool) -> Callable[[], None]:
     """The same bands as float32 on the finest grid, and the mask bands as they are stored."""
     product = describe(source)
     bands = select(product.bands, COMMON, product)
@@ -95,6 +100,8 @@ def _gdal_reader(source: ImageSource) -> Callable[[], None]:
                     for indexes, dtype in zip(both, ("float32", None), strict=True):
                         if shape := indexes and (len(indexes), window.height, window.width):
                             dataset.read(indexes, window=own, out_shape=shape, out_dtype=dtype)
+                            if masked and dtype:
+                                dataset.read_masks(indexes, window=own, out_shape=shape)
 
     return read
 
@@ -150,6 +157,7 @@ PARTS: dict[str, Callable[..., None]] = {
     "maps": maps,
     "offsets": offsets,
     "wald": imagery_wald.main,
+    "wide": imagery_speed.wide,
     "speed": imagery_speed.main,
 }
 

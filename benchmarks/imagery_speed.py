@@ -42,6 +42,19 @@ with rasterio.open(output, "w", **profile) as file:
     file.write(median)
 """
 
+READ_IN_RUNS = """
+import os, sys, psutil
+os.environ["GDAL_CACHEMAX"] = "96"
+from rasterio.windows import Window
+from tidewood.imagery import ImageSource, open_scene
+before = psutil.Process().io_counters().read_chars
+with open_scene(ImageSource(sys.argv[1]), None, "reflectance") as scene:
+    for top in range(0, scene.grid.height, 480):
+        for left in range(0, scene.grid.width, 1920):
+            scene.read(Window(left, top, 1952, 512).intersection(scene.grid.window))
+print(psutil.Process().io_counters().read_chars - before)
+"""
+
 Case = tuple[str, list[str], list[str], list[str]]
 
 
@@ -58,6 +71,19 @@ def main(*sizes: str) -> None:
                     *(f"{peer.seconds:.1f}", f"{peer.peak_megabytes:.0f}"),
                     f"{peer.seconds / ours.seconds:.1f}",
                 )
+
+
+def wide() -> None:
+    """Strips 16384 pixels wide, read in the overlapping runs that mapping asks for."""
+    print_row("Rows", "Bytes read / file size", "Peak MB")
+    real = Original.read()
+    for rows in (1536, 4608):
+        path = FOLDER / f"striped_{rows}.tif"
+        if not path.exists():
+            counts = np.tile(real.counts[:, 512:1024], (1, rows // 512, 9))[..., :16384]
+            real.write(path, counts, tiled=None, interleave="pixel", nodata=0)
+        run = measure([sys.executable, "-c", READ_IN_RUNS, str(path)])
+        print_row(rows, f"{int(run.output) / path.stat().st_size:.2f}", f"{run.peak_megabytes:.0f}")
 
 
 def _cases(folder: Path, side: int, pan_side: int, url: str) -> Iterator[Case]:

@@ -54,7 +54,7 @@ def wald(truth: np.ndarray, pan: np.ndarray, ratio: int) -> dict[str, tuple[floa
 
 def main() -> None:
     # The regression's settings were chosen on the Landsat pair, and on other images than these.
-    jambeli = simulated_pair("evaluation/jambeli_2025.tif", 4, slice(256, 768))
+    jambeli = simulated_pair("evaluation/jambeli_2025.tif", 4, slice(0, 512))
     aerial = simulated_pair("aerial-cir/site_d_irc.tif", 3, slice(0, 512))
     print_row("ERGAS / SAM", "Ratio", *fusion.METHODS, "bicubic")
     for name, pair, ratio in (

@@ -49,29 +49,39 @@ class CloudTest:
 
     def find(
         self, values: np.ndarray, window: Window, read: Callable[[Window], Pixels]
-    ) -> np.ndarray | None:
-        """White pixels near a square of heart, the same whichever window they are seen in."""
+    ) -> np.ndarray:
+        """Flat positions of the white pixels near a square of heart, the same in any window."""
         levels = self.whiteness(values)
-        if not levels.max():
-            return None
+        if not (white := np.flatnonzero(levels > 0)).size:
+            return white
         margin = self._radius + self._reach
+        rows, columns = (place + margin for place in np.divmod(white, levels.shape[1]))
         wide = np.pad(levels, margin)
-        self._fill_margin(wide, window, margin, read)
-        heart = wide == HEART
-        if np.count_nonzero(heart) < (2 * self._radius + 1) ** 2:
-            return None
-        centres = ~_grown(~heart, self._radius)
-        if not centres.any():
-            return None
-        return (levels > 0) & _grown(centres, self._reach)[margin:-margin, margin:-margin]
+        self._fill_margin(wide, rows, columns, window, read)
+        heart_rows = np.flatnonzero(wide == HEART) // wide.shape[1]
+        if heart_rows.size < (2 * self._radius + 1) ** 2:
+            return white[:0]
+        # Most windows hold a few white pixels in all, so only the rows near a heart are searched.
+        first = max(heart_rows[0] - self._reach, 0)
+        part = wide[first : heart_rows[-1] + self._reach + 1]
+        centres = ~_grown(part != HEART, self._radius)
+        near = np.zeros(wide.shape, bool)
+        if centres.any():
+            near[first : first + len(part)] = _grown(centres, self._reach)
+        return white[near[rows, columns]]
 
     def _fill_margin(
-        self, wide: np.ndarray, window: Window, margin: int, read: Callable[[Window], Pixels]
+        self,
+        wide: np.ndarray,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        window: Window,
+        read: Callable[[Window], Pixels],
     ) -> None:
         """Read only the parts of the margin that lie near a white pixel."""
+        margin = self._radius + self._reach
         left, top = int(window.col_off) - margin, int(window.row_off) - margin
         height, width = wide.shape
-        rows, columns = np.divmod(np.flatnonzero(wide > 0), width)
         for near, (first_row, last_row, first_column, last_column) in (
             (rows < 2 * margin, (0, margin, 0, width)),
             (rows >= height - 2 * margin, (height - margin, height, 0, width)),

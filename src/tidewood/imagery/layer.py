@@ -1,6 +1,7 @@
 """The bands and masks that one raster contributes to a scene."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -38,6 +39,7 @@ class Layer:
         self.calibrations = [Calibration()] * len(self.bands)
         self._indexes = [band.index for band in self.bands]
         self._indexes += [index for mask in self.masks for index in mask.indexes]
+        self._buffer = np.empty(0)
         self.blocks = StoredBlocks(self.dataset, self._indexes)
         declared = [self.dataset.nodatavals[band.index - 1] for band in self.bands]
         declared += [self.nodata, *(band.fill for band in self.bands)]
@@ -71,7 +73,11 @@ class Layer:
 
     def _stored(self, window: Window) -> np.ndarray:
         if len({self.dataset.dtypes[index - 1] for index in self._indexes}) == 1:
-            return self.dataset.read(self._indexes, window=window)
+            shape = (len(self._indexes), int(window.height), int(window.width))
+            if self._buffer.size < math.prod(shape):  # new memory costs as much as converting it
+                self._buffer = np.empty(math.prod(shape), self.dataset.dtypes[self._indexes[0] - 1])
+            out = self._buffer[: math.prod(shape)].reshape(shape)
+            return self.dataset.read(self._indexes, window=window, out=out)
         # A VRT may stack bands of several types, which rasterio will not read together.
         return np.stack([self.dataset.read(index, window=window) for index in self._indexes])
 
@@ -82,30 +88,48 @@ class Layer:
         for mask in self.masks:
             valid &= RULES[mask.rule](stored[position : position + len(mask.indexes)])
             position += len(mask.indexes)
-        hidden = None if valid.all() else ~valid
+        # Every bit where valid and none elsewhere: the quickest way to zero, NaN included.
+        kept = None if valid.all() else -valid.astype(np.int32)
         for plane, band, calibration in zip(planes, stored, self.calibrations, strict=False):
-            plane[:] = band
-            if calibration.scale != 1:
-                plane *= np.float32(calibration.scale)
+            if band.dtype == plane.dtype:
+                np.multiply(band, np.float32(calibration.scale), out=plane)
+            else:
+                plane[:] = band
+                if calibration.scale != 1:
+                    plane *= np.float32(calibration.scale)
             if calibration.offset:
                 plane += np.float32(calibration.offset)
-            if hidden is not None:
-                np.copyto(plane, 0, where=hidden)
+            if kept is not None:
+                np.bitwise_and(plane.view(np.int32), kept, out=plane.view(np.int32))
 
     def _keep_measured(self, stored: np.ndarray, valid: np.ndarray) -> None:
         """Most chunks hold no doubtful value, which their extremes show at little cost."""
-        least, most = float(stored.min()), float(stored.max())
         low, high = self.limits
-        if not least >= low:  # NaN comes this way too
-            valid &= stored.min(axis=0) >= low
-        if not most <= high:
-            valid &= stored.max(axis=0) <= high
+        lowest = stored[0] if len(stored) == 1 else stored.min(axis=0)
+        least, most = float(lowest.min()), float(stored.max())
+        if has_nan := math.isnan(least):
+            least, most = float(np.fmin.reduce(lowest, None)), float(np.fmax.reduce(stored, None))
+        if has_nan or least < low:
+            valid &= lowest >= _as_stored(low, stored, math.ceil)
+        if most > high:
+            valid &= stored.max(axis=0) <= _as_stored(high, stored, math.floor)
         for fill in self.fills:
-            if not (fill < least or fill > most):
+            if least <= fill <= most and low <= fill <= high:
                 # In a photograph, one band alone reaches 0 or 255 in shadow and glare.
-                combine = np.any if stored.dtype == np.uint8 else np.all
-                valid &= combine(stored != (int(fill) if fill.is_integer() else fill), axis=0)
+                if stored.dtype == np.uint8:
+                    valid &= (stored != _as_stored(fill, stored)).any(axis=0)
+                elif fill == least:
+                    valid &= lowest != _as_stored(fill, stored)
+                else:
+                    valid &= (stored != _as_stored(fill, stored)).all(axis=0)
         # People add an offset to the fill as well. The margin absorbs its rounding.
         black = max(0, min(-c.offset / c.scale for c in self.calibrations)) * (1 + 1e-6)
-        if self.dark_is_fill and not least > black:
-            valid &= stored.max(axis=0) > black
+        if self.dark_is_fill and least <= black:
+            black = _as_stored(black, stored, math.floor)
+            if (valid & (lowest <= black)).any():
+                valid &= stored.max(axis=0) > black
+
+
+def _as_stored(number: float, stored: np.ndarray, whole: Callable[[float], int] = round) -> float:
+    """Compared with a float, integers would first be converted, which is many times slower."""
+    return number if stored.dtype.kind == "f" else whole(number)

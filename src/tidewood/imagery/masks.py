@@ -1,5 +1,7 @@
 """Which pixels a quality band calls observed. Each rule takes (band, row, column) as stored."""
 
+import functools
+import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -19,7 +21,7 @@ SCL_COLOURS = (
 def _scene_classes(stored: np.ndarray) -> np.ndarray:
     if len(stored) == 1:
         classes = _flags(stored)
-        return np.logical_or.reduce([classes == value for value in SCL_OBSERVED])
+        return functools.reduce(operator.or_, (classes == value for value in SCL_OBSERVED))
     full = np.iinfo(stored.dtype).max if stored.dtype.kind in "iu" else 1
     red, green, blue = (stored * np.float32(255 / full) + np.float32(0.5)).astype(np.uint8)
     hidden = np.zeros(red.shape, bool)
@@ -33,8 +35,10 @@ def _flags(stored: np.ndarray) -> np.ndarray:
     if stored.dtype.kind != "f":
         return stored[0]
     # Earth Engine exports every band in one type, and its usual script divides them all by 10000.
-    values = np.nan_to_num(stored[0])
-    return np.rint(np.where(values < 0.5, values * 10000, values)).astype(np.int32)
+    values = np.fmax(stored[0], 0)  # NaN becomes 0
+    if values.max() < 0.5:
+        values *= 10000
+    return np.rint(values, out=values).astype(np.uint16)
 
 
 def _clear_of(*bits: int) -> Rule:

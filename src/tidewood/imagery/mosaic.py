@@ -86,7 +86,9 @@ def mosaic(tiles: Sequence[Tile], name: str, gap: float | None = None) -> str:
     nodata = first.nodata if gap is None else gap
     bands = []
     for index, (dtype, description, colour, scale, offset) in enumerate(first.bands, 1):
-        sources = "".join(_source(tile, index, left, top, across, down) for tile in tiles)
+        sources = "".join(
+            _source(tile, index, left, top, across, down, gap is None) for tile in tiles
+        )
         kind = typename_fwd[dtype_rev[dtype if gap is None else "float32"]]
         bands.append(
             f'<VRTRasterBand dataType="{kind}" band="{index}">'
@@ -105,7 +107,9 @@ def mosaic(tiles: Sequence[Tile], name: str, gap: float | None = None) -> str:
     )
 
 
-def _source(tile: Tile, index: int, left: float, top: float, across: float, down: float) -> str:
+def _source(
+    tile: Tile, index: int, left: float, top: float, across: float, down: float, zero_is_fill: bool
+) -> str:
     bounds = tile.bounds
     # Rounding keeps GDAL from resampling tiles that fit the grid but for floating-point noise.
     x, y, width, height = (
@@ -123,6 +127,9 @@ def _source(tile: Tile, index: int, left: float, top: float, across: float, down
         kind, transparency = "ComplexSource", f"<NODATA>{tile.nodata!r}</NODATA>"
     elif tile.bands[0][0].startswith("float"):
         kind, transparency = "ComplexSource", "<NODATA>nan</NODATA>"
+    elif zero_is_fill and (len(tile.bands) == 1 or tile.bands[0][0] != "uint8"):
+        # The empty side of a satellite's tile must not cover its neighbour where they overlap.
+        kind, transparency = "ComplexSource", "<NODATA>0</NODATA>"
     else:
         kind, transparency = "SimpleSource", ""
     path = tile.raster if tile.raster.startswith("/vsi") else os.path.abspath(tile.raster)

@@ -1,5 +1,6 @@
 """What a band's label means. Numbers mean nothing until the sensor is known."""
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -83,6 +84,7 @@ def plain(label: str) -> str:
     return re.sub(r"[\W_]+", "_", label.casefold()).strip("_")
 
 
+@functools.lru_cache(maxsize=1024)
 def band_token(label: str) -> re.Match[str] | None:
     """The part of `plain(label)` that names a band: the last, or of those the longest."""
     text = plain(label)
@@ -133,6 +135,7 @@ def guess_sensor(labels: Sequence[str], file_name: str) -> str | None:
     landsat = any(has_words(label, r"s[rt]_b\d+|qa_pixel|bqa") for label in labels)
     # B1, B2, B3... in one file may be nothing but positions in a stack of any bands.
     positional = numbers == [str(position + 1) for position in range(len(numbers))]
+    positional &= not any(has_words(labels[0], words) for words in _PRODUCT_NAMES.values())
     if "12" in present and not positional:
         return "sentinel2"
     named = [sensor for sensor, words in _PRODUCT_NAMES.items() if has_words(file_name, words)]

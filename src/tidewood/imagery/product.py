@@ -43,7 +43,7 @@ class Product:
     masks: list[Mask] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     sensor: str | None = None
-    top_of_atmosphere: bool = False
+    top_of_atmosphere: bool | None = None  # None where the product does not say
     # Of a mosaic's tiles, by file name.
     tile_bounds: dict[str, BoundingBox] = field(default_factory=dict)
     # Height tiles that lie with the imagery; they may be thousands, so are opened only on demand.

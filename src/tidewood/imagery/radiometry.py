@@ -85,6 +85,18 @@ def check_same_shift(names: Sequence[str], samples: dict[str, np.ndarray]) -> No
         )
 
 
+def looks_uncorrected(names: Sequence[str], reflectance: np.ndarray) -> bool:
+    """Above the air nothing is dark in the blue, and most leaves are bluer than they are green."""
+    bands = _by_name(names, reflectance)
+    if not {"blue", "green", "red", "nir"} <= bands.keys():
+        return False
+    plants = (bands["nir"] > 3 * bands["red"]) & (bands["nir"] > 0.15)
+    if np.count_nonzero(plants) < 50:
+        return False
+    blue, green = bands["blue"][plants], bands["green"][plants]
+    return bool(np.mean(bands["blue"] < 0.055) < 0.001 and np.mean(blue > green) > 0.5)
+
+
 def applied(calibrations: Sequence[Calibration], stored: np.ndarray) -> np.ndarray:
     scales, offsets = np.array([(c.scale, c.offset) for c in calibrations], np.float32).T
     return stored * scales[:, None] + offsets[:, None]
@@ -128,7 +140,7 @@ def _by_name(names: Sequence[str], values: np.ndarray) -> dict[str, np.ndarray]:
 
 def _is_impossible(bands: dict[str, np.ndarray]) -> bool:
     values = np.array(list(bands.values()))
-    wrong = np.median(values) > 2 or np.mean(values > REFLECTANCE_LIMITS[1]) > 0.1
+    wrong = np.mean(values > 2) > 0.5 or np.mean(values > REFLECTANCE_LIMITS[1]) > 0.1
     if "nir" in bands and "red" in bands:
         nir, red = bands["nir"], bands["red"]
         # Cloud can be this bright, but it is white. Water can be this dark, but it is not at its

@@ -145,10 +145,11 @@ def _by_wavelength(dataset: DatasetReader, index: int) -> str | None:
     return names.at_wavelength(float(number[0])) if number else None
 
 
-def is_top_of_atmosphere(words: str, product: Product) -> bool:
+def is_top_of_atmosphere(words: str, product: Product) -> bool | None:
     """Going by `words` from the product's names and tags, and by its bands."""
-    if names.has_words(words, "(msi)?l2a|l2sp|l2sr|hls|boa|sr"):
+    if names.has_words(words, "(msi)?l2a|s2msi2a|l2sp|l2sr|hls|boa|sr"):
         return False
     # Atmospheric correction uses up the cirrus band, so other surface products have none.
     cirrus = any(band.name == "cirrus" for band in product.bands)
-    return cirrus or names.has_words(words, "(msi)?l1c|s2msi1c|l1tp|l1g[ts]|(8_9|e?tm)_l1|toa")
+    named = names.has_words(words, "(msi)?l1c|s2msi1c|l1tp|l1g[ts]|(8_9|e?tm)_l1|toa")
+    return cirrus or named or None

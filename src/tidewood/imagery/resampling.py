@@ -91,14 +91,14 @@ def resample(
         return _copied(read(under), source.crop(under), target)
     if under.width * under.height > MOST_PIXELS_AT_ONCE and max(target.width, target.height) > 1:
         axis, halves = _halves(window)
-        values, valid = zip(
+        parts, masks = zip(
             *(
                 resample(read, count, source, whole_target, half, repeat=repeat, observed=observed)
                 for half in halves
             ),
             strict=True,
         )
-        return np.concatenate(values, axis), np.concatenate(valid, axis)
+        return np.concatenate(parts, axis), np.concatenate(masks, axis)
     values, valid = read(under)
     span = _span(target, source.crop(under))
     if span and count and valid.all():
@@ -128,14 +128,18 @@ def _halves(window: Window) -> tuple[int, list[Window]]:
 def _source_positions(
     target: Grid, source: Grid, columns: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    xs, ys = target.transform @ (columns, rows)
+    xs, ys = _applied(target.transform, columns, rows)
     if target.crs != source.crs:
         try:
             xs, ys = map(np.array, transform_points(target.crs, source.crs, xs, ys))
         except Exception:  # GDAL's error classes are private; the place is outside that CRS
             return np.full_like(columns, np.nan), np.full_like(rows, np.nan)
     with np.errstate(invalid="ignore"):
-        return ~source.transform @ (xs, ys)
+        return _applied(~source.transform, xs, ys)
+
+
+def _applied(step: Affine, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return step.a * xs + step.b * ys + step.c, step.d * xs + step.e * ys + step.f
 
 
 def _source_pixels_per_pixel(target: Grid, source: Grid) -> tuple[float, float]:

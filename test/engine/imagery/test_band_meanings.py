@@ -23,6 +23,7 @@ from tidewood.imagery import names
         ("SR_B1 SR_B3 SR_B4 SR_B5 SR_B7", "a.tif", "blue red nir swir1 swir2"),
         ("B2 B4 B5 B6 B11", "LC08_L1TP_011062.tif", "blue red nir swir1 thermal2"),
         ("B02 B04 B05 B06", "HLS.L30.T17MNS.tif", "blue red nir swir1"),
+        ("LT05_B1 LT05_B2 LT05_B3 LT05_B4", "LT05_B1", "blue green red nir"),
         ("B2 B3 B4 B5 B6 B7", "a.tif", "? ? ? ? ? ?"),
         ("SR_B2 SR_B3 SR_B4 SR_B5", "sentinel2.tif", "? ? ? ?"),
         ("Band_1 Band_2 Band_3 Band_4", "S2A_estuary.tif", "? ? ? ?"),
@@ -115,9 +116,21 @@ def test_two_dates_in_a_folder_are_never_mixed(scene, tmp_path, read):
     assert np.allclose(read(next(tmp_path.glob("2021-06*B04*")))[0], scene.counts / 1e4, atol=1e-5)
 
 
+def test_the_empty_side_of_a_tile_does_not_cover_its_neighbour(scene, tmp_path, read):
+    east = scene.counts[..., 100:] * (np.arange(156) >= 20)
+    replace(scene, counts=scene.counts[..., :140]).write(tmp_path / "a.tif")
+    moved = replace(scene, transform=scene.transform @ Affine.translation(100, 0))
+    moved.write(tmp_path / "b.tif", east.astype("uint16"))
+    assert np.allclose(read(tmp_path)[0], scene.counts / 10000)
+
+
 def test_damaged_and_incomplete_downloads_are_named(scene, tmp_path, read):
     whole = scene.write(tmp_path / "a.tif", driver="COG", blocksize=64).read_bytes()
     (tmp_path / "cut.tif").write_bytes(whole[: len(whole) // 2])
+    plain = scene.write(tmp_path / "b.tif", tiled=None, compress=None, names=None).read_bytes()
+    (tmp_path / "short.tif").write_bytes(plain[: len(plain) // 2])
+    with pytest.raises(TidewoodError, match="truncated"):
+        read(tmp_path / "short.tif", None, "stored")
     (tmp_path / "cut.zip").write_bytes(b"PK\x03\x04" + bytes(100))
     (tmp_path / "empty").mkdir()
     product = safe(scene, tmp_path / "safe", "0400")

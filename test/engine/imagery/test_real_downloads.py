@@ -5,6 +5,7 @@ import rasterio.shutil
 from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 
+from benchmarks.imagery_forms import Original
 from tidewood.errors import TidewoodError
 
 
@@ -54,6 +55,15 @@ def test_level_1_products_are_named_as_such(downloads, shared_data, read, log):
     with rasterio.open(next(downloads.glob("landsat8-l1/*_B5.TIF"))) as nir:
         expected = (nir.read(1) * 2e-5 - 0.1) / np.sin(np.radians(58.9967518))
     assert np.allclose(values[3], expected, atol=1e-5)
+
+
+def test_level_1_is_known_by_its_pixels_when_nothing_else_says_so(shared_data, tmp_path, read, run):
+    with rasterio.open(shared_data / "radar/spain_s2_l1c.tif") as dataset:
+        export = Original(dataset.read([2, 3, 4, 8, 12]), dataset.crs, dataset.transform)
+    with pytest.raises(TidewoodError, match="looks like top-of-atmosphere"):
+        read(export.write(tmp_path / "export.tif"))
+    run("prepare", tmp_path / "export.tif", "-o", tmp_path / "corrected.tif")
+    assert np.percentile(read(tmp_path / "corrected.tif")[0][0], 1) < 0.02
 
 
 def test_an_rgb_photo_is_refused_by_the_sentinel2_model(downloads, tmp_path, run):

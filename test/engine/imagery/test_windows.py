@@ -42,7 +42,7 @@ def test_half_a_pixel_is_interpolated_and_not_rounded_away(scene, tmp_path):
 @pytest.mark.skipif(not psutil.LINUX, reason="counts the bytes that the process reads")
 def test_wide_strips_are_read_once_and_the_cache_is_given_back(scene, tmp_path):
     wide = Original(np.tile(scene.counts[:, :128], (1, 2, 32)), scene.crs, scene.transform)
-    path = wide.write(tmp_path / "a.tif", tiled=None, compress=None, interleave="pixel")
+    path = wide.write(tmp_path / "a.tif", tiled=None, interleave="pixel")
     usual, small = get_gdal_config("GDAL_CACHEMAX"), 2 << 20
     set_gdal_config("GDAL_CACHEMAX", small)
     try:

@@ -77,9 +77,8 @@ def _driest(bands: dict[str, np.ndarray], clear: np.ndarray, is_reflectance: boo
         blue = np.where(clear, bands["blue"], np.inf)
         hazy = (blue > blue.min(axis=0) + HAZE_EXCESS) & (blue > HAZE_BLUE_OVER_RED * bands["red"])
         clear = clear & ~hazy
-    green, infrared = (
-        np.maximum(b, 1e-4) for b in (bands["green"], bands.get("swir1", bands.get("nir")))
-    )
+    green = np.maximum(bands["green"], 1e-4)
+    infrared = np.maximum(bands["swir1" if "swir1" in bands else "nir"], 1e-4)
     wetness = np.where(clear, (green - infrared) / (green + infrared), np.inf)
     wanted = np.ceil(clear.sum(axis=0) * DRIEST_SHARE).astype(np.intp)
     wettest = np.take_along_axis(_sorted(wetness.copy()), np.maximum(wanted - 1, 0)[None], axis=0)

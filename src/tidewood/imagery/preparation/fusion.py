@@ -3,7 +3,8 @@
 Each method needs HALO coarse pixels around the part that it is to get right.
 """
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from html import escape
 
@@ -59,16 +60,20 @@ class Relation:
         )
 
 
+def _total(planes: Iterable[np.ndarray]) -> np.ndarray:
+    return functools.reduce(np.add, planes)
+
+
 def coarsened(fine: np.ndarray, ratio: int) -> np.ndarray:
-    rows = sum(fine[offset::ratio] for offset in range(ratio))
-    return sum(rows[:, offset::ratio] for offset in range(ratio)) / np.float32(ratio**2)
+    rows = _total(fine[offset::ratio] for offset in range(ratio))
+    return _total(rows[:, offset::ratio] for offset in range(ratio)) / np.float32(ratio**2)
 
 
 def box_sums(planes: np.ndarray, radius: int) -> np.ndarray:
     height, width = planes.shape[-2:]
     padded = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(radius, radius)] * 2, "edge")
-    rows = sum(padded[..., top : top + height, :] for top in range(2 * radius + 1))
-    return sum(rows[..., left : left + width] for left in range(2 * radius + 1))
+    rows = _total(padded[..., top : top + height, :] for top in range(2 * radius + 1))
+    return _total(rows[..., left : left + width] for left in range(2 * radius + 1))
 
 
 def detail(planes: np.ndarray) -> np.ndarray:

@@ -11,10 +11,11 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import names
+from tidewood.imagery.opening import log_reading, open_scene
 from tidewood.imagery.preparation.haze import haze
 from tidewood.imagery.raster_bands import PICTURE, STORED, SURFACE, TOP_OF_ATMOSPHERE
 from tidewood.imagery.resampling import Pixels
-from tidewood.imagery.scene import Scene, log_reading, open_scene
+from tidewood.imagery.scene import Scene
 from tidewood.imagery.source import ImageSource
 
 # The other three are there to measure the atmosphere, in 60 m pixels.

@@ -21,6 +21,7 @@ from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import block_cache
 from tidewood.imagery.names import HEIGHT
+from tidewood.imagery.opening import open_scene
 from tidewood.imagery.preparation import fusion
 from tidewood.imagery.preparation.fusion import HALO, Relation
 from tidewood.imagery.preparation.inputs import Contents, Input, open_input
@@ -29,7 +30,7 @@ from tidewood.imagery.preparation.outline import Outline, windows_inside
 from tidewood.imagery.preparation.stack import stack_raster
 from tidewood.imagery.resampling import bounds_on, footprint
 from tidewood.imagery.sampling import spread_order
-from tidewood.imagery.scene import Scene, open_scene
+from tidewood.imagery.scene import Scene
 from tidewood.imagery.source import ImageSource
 from tidewood.outputs import staged_outputs
 from tidewood.rasters import BLOCK
@@ -68,7 +69,7 @@ def pansharpen(
         bands = contents.ground_bands or [b for b in contents.bands if b not in (PAN, HEIGHT)]
         pair = _Pair(open_input(source, contents, bands or contents.bands, stack), pan_scene)
         grid, shape = pair.output_grid(outline)
-        files = [*pair.image.scene.files, *pan_scene.files, outline and outline.file]
+        files = [*pair.image.scene.files, *pan_scene.files, outline.file if outline else None]
         path = stack.enter_context(staged_outputs(files)).path(output)
         relation = pair.relation()
         record = {
@@ -151,7 +152,7 @@ class _Pair:
             usable = (fusion.box_sums(whole.astype(np.uint8), 1) == 9)[1:-1, 1:-1]
             planes = Relation.samples(patch.bands, patch.pan, self._ratio)
             samples.append(planes[:, 1:-1, 1:-1][:, usable])
-            if (count := count + np.count_nonzero(usable)) >= FITTED_PIXELS:
+            if (count := count + int(usable.sum())) >= FITTED_PIXELS:
                 break
         relation = Relation.fit(np.concatenate(samples, axis=-1), self._ratio) if count else None
         if relation is None or relation.explained < LEAST_EXPLAINED:
@@ -197,7 +198,8 @@ def _sharpened(
     patch: Patch, relation: Relation, method: fusion.Method
 ) -> tuple[np.ndarray, np.ndarray]:
     ratio, bands, pan, valid = relation.ratio, patch.bands, patch.pan, patch.pan_valid
-    core = (..., *[slice(HALO * ratio, -HALO * ratio)] * 2)
+    inner = slice(HALO * ratio, -HALO * ratio)
+    core = (..., inner, inner)
     if not (patch.coarse_valid.all() and valid.all()):
         share = fusion.coarsened(valid.astype(np.float32), ratio)
         known = patch.coarse_valid & (share > 0)

@@ -60,7 +60,9 @@ def prepare_imagery(
     with ExitStack() as stack:
         looks = [[image] for image in open_inputs(images, settings, stack)]
         files = [file for (image,) in looks for file in image.scene.files]
-        with staged_outputs([*files, settings.outline and settings.outline.file]) as staging:
+        with staged_outputs(
+            [*files, settings.outline.file if settings.outline else None]
+        ) as staging:
             figures = write_composite(looks, paths.staged(staging), settings, {})
     return result(paths, figures)
 
