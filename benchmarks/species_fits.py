@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import timeit
 from pathlib import Path
 
@@ -19,7 +20,7 @@ REPEATS = 3
 
 
 def time_fit(library: str, path: str) -> tuple[float, float]:
-    """The least seconds of `REPEATS` fits, and the mean KL on the training samples."""
+    """The least CPU seconds of `REPEATS` fits, and the mean KL on the training samples."""
     data = loadmat(path)
     features, shares = data["features"], data["labels"]
     if library == "tidewood":
@@ -34,7 +35,8 @@ def time_fit(library: str, path: str) -> tuple[float, float]:
         # It neither standardises nor has an intercept, and needs both to reach the same optimum.
         standard = (features - features.mean(axis=0)) / features.std(axis=0)
         features = np.column_stack([standard, np.ones(len(features))])
-    seconds = min(timeit.repeat(lambda: learner.fit(features, shares), number=1, repeat=REPEATS))
+    timer = timeit.Timer(lambda: learner.fit(features, shares), timer=time.process_time)
+    seconds = min(timer.repeat(REPEATS, number=1))
     return seconds, float(rel_entr(shares, learner.predict(features)).sum(axis=1).mean())
 
 

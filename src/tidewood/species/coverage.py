@@ -8,8 +8,6 @@ import numpy as np
 
 # More plots than this add time to every pixel, and little else.
 MOST_REFERENCES = 256
-# Few enough that their distances stay in the processor's cache.
-PIXELS_AT_ONCE = 4096
 # In standard deviations; for plots that all look the same.
 LEAST_REACH = 0.01
 
@@ -44,16 +42,14 @@ class Coverage:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
 
     def dissimilarity(self, features: np.ndarray) -> np.ndarray:
-        """The distance to the nearest plot, in reaches. `features` is (feature, pixel)."""
-        # With a last feature of 1, one product gives |plot|^2 - 2 plot . pixel.
+        """The distance to the nearest plot, in reaches, from (feature, row, column)."""
+        terms = np.empty((len(features) + 1, features[0].size), np.float32)
+        centred = terms[:-1]
+        np.subtract(features.reshape(centred.shape), self.mean[:, None], out=centred)
+        # With a last term of 1, one product gives |plot|^2 - 2 plot . pixel.
+        terms[-1] = 1
         lengths = (self.references**2).sum(axis=1)
-        plots = np.column_stack([-2 * self.references, lengths]).astype(np.float32)
-        squares = np.empty(features.shape[1], np.float32)
-        buffer = np.ones((len(features) + 1, PIXELS_AT_ONCE), np.float32)
-        for start in range(0, len(squares), PIXELS_AT_ONCE):
-            part = slice(start, start + PIXELS_AT_ONCE)
-            terms = buffer[:, : len(squares[part])]
-            standard = np.subtract(features[:, part], self.mean[:, None], out=terms[:-1])
-            standard *= 1 / self.scale[:, None]
-            squares[part] = (plots @ terms).min(axis=0) + np.einsum("fp,fp->p", standard, standard)
-        return np.sqrt(squares.clip(0)) / np.float32(self.reach)
+        plots = np.column_stack([-2 * self.references / self.scale, lengths])
+        squares = (plots @ terms).min(axis=0)
+        squares += self.scale**-2 @ np.square(centred, out=centred)
+        return np.sqrt(squares.clip(0)).reshape(features.shape[1:]) / self.reach

@@ -25,7 +25,7 @@ class Extent:
         observed = values != UNOBSERVED
         if self._is_plain_mask:
             self._note_values(values[observed & (values != OTHER)])
-        stands = np.isin(values, self._values)
+        stands = np.isin(values, self._values, kind="sort")
         return stands, observed & ~stands
 
     def _note_values(self, found: np.ndarray) -> None:

@@ -9,7 +9,9 @@ import rasterio
 
 from tidewood.imagery import ImageSource, Scene, open_scene
 from tidewood.imagery.discovery import describe
+from tidewood.imagery.files import open_raster
 from tidewood.imagery.names import plain
+from tidewood.rasters import BLOCK
 
 
 def open_features(
@@ -21,3 +23,9 @@ def open_features(
     counts = Counter(band.name for band in bands)
     apart = {f"band{b.index}_{plain(b.label)}": b.index for b in bands if counts[b.name] > 1}
     return open_scene(replace(source, bands=source.bands or apart), names, log=False)
+
+
+def has_small_blocks(source: ImageSource) -> bool:
+    """Whether one tile can be read without decoding its neighbours, as strips would need."""
+    with rasterio.Env(), open_raster(describe(source).bands[0].raster) as dataset:
+        return bool(dataset.block_shapes[0][1] <= BLOCK)

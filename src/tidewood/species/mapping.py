@@ -16,6 +16,7 @@ from tidewood.grid import Grid
 from tidewood.imagery import ImageSource, Scene
 from tidewood.inference.card import ModelCard
 from tidewood.inference.model import Model, open_model
+from tidewood.inference.runtime import available_cores, open_runtime
 from tidewood.inference.tiling import Block
 from tidewood.measure.area import pixel_hectares
 from tidewood.measure.maps import MapSource, open_map
@@ -31,9 +32,9 @@ from tidewood.rasters import (
 )
 from tidewood.species.communities import Communities
 from tidewood.species.extent import Extent
-from tidewood.species.feature_raster import open_features
+from tidewood.species.feature_raster import has_small_blocks, open_features
 from tidewood.species.hectares import Hectares
-from tidewood.species.prediction import UNCERTAINTY_BANDS, Predictor
+from tidewood.species.prediction import UNCERTAINTY_BANDS, SpeciesTiler
 from tidewood.species.threads import using_threads
 from tidewood.species.weaknesses import warn_of_weaknesses
 from tidewood.vectors import VectorSource
@@ -86,10 +87,12 @@ def map_species(
         inputs = [*scene.files, model.path, settings.area.path if settings.area else None]
         staging = stack.enter_context(staged_outputs([*inputs, *(extent.files if extent else [])]))
         staged = SpeciesOutputs(**{k: v and staging.path(v) for k, v in vars(outputs).items()})
-        predictor = Predictor(model, settings.threads)
+        tiler = SpeciesTiler(scene, card, settings.area, extent, has_small_blocks(source))
         writer = _Writer(card, scene.grid, extent, settings.area)
-        writer.open(staged, _provenance(scene, model, settings), predictor.tile_size, stack)
-        for block in predictor.blocks(scene, settings.area):
+        writer.open(staged, _provenance(scene, model, settings), tiler.card.tile_size, stack)
+        # Reading and writing are most of the work, so they keep half the cores.
+        runtime = open_runtime(model, "cpu", max(1, (settings.threads or available_cores()) // 2))
+        for block in tiler.blocks(runtime):
             writer.write(block)
         hectares = writer.finish()
         if staged.table:
@@ -144,7 +147,8 @@ class _Writer:
             self._hectares_in_area += areas.sum()
         dominant, community = self._communities.classify(shares)
         outside = uncertainty[UNCERTAINTY_BANDS.index("dissimilarity")] > 1
-        self._hectares.add(areas * mapped, shares, outside, community)
+        if mapped.any():
+            self._hectares.add(areas * mapped, shares, outside, community)
         self._hectares.unobserved += float(areas[~(mapped | other)].sum())
 
         unmapped = np.where(other, np.uint8(OTHER), np.uint8(NOT_OBSERVED))

@@ -5,8 +5,10 @@ import pandas
 import pytest
 import rasterio
 import shapely
+from affine import Affine
 from pyproj import Geod
 from rasterio.transform import from_origin
+from scipy.spatial.distance import cdist
 from scipy.stats import entropy
 
 from tidewood.inference.model import open_model
@@ -63,6 +65,28 @@ def test_the_windows_add_up_to_the_model_on_the_whole_image(mapped, stands, land
     assert list(bands) == ["SC", "KO", "AC", "RS", "AM"]
     np.testing.assert_allclose(shares, np.where(land, whole, np.nan), atol=1e-5)
     np.testing.assert_allclose(shares.sum(axis=0)[land], 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("south_up", [False, True])
+def test_strips_and_row_order_change_nothing(
+    mapped, map_shares, stands, read_bands, write_raster, tmp_path, south_up
+):
+    bands, rows = read_bands(stands / "features.tif"), np.s_[:, :: -1 if south_up else 1]
+    grid = {"transform": Affine(10, 0, 660e3, 0, 10, 2237.2e3)} if south_up else {}
+    image = write_raster("strips.tif", np.array(list(bands.values()))[rows], list(bands), **grid)
+    map_shares(image, extent=stands / "extent.tif", threads=1)
+    expected = pixels(mapped[0] / "shares.tif")
+    np.testing.assert_allclose(pixels(tmp_path / "shares.tif")[rows], expected, atol=1e-6)
+
+
+def test_dissimilarity_is_the_distance_to_the_nearest_plot(mapped, stands, land):
+    features, plots = pixels(stands / "features.tif"), pandas.read_csv(stands / "plots.csv")
+    with rasterio.open(stands / "features.tif") as raster:
+        known = np.array(list(raster.sample(plots[["easting", "northing"]].values)), float)
+    distances = cdist(features[:, land].T[::97], known, "seuclidean", V=known.var(axis=0))
+    reach = open_model(stands / "model.onnx").card.statistics["coverage"]["reach"]
+    found = pixels(mapped[0] / "uncertainty.tif")[1, land][::97]
+    np.testing.assert_allclose(found, distances.min(axis=1) / reach, atol=2e-3)
 
 
 def test_the_cards_error_is_the_maps_true_error(mapped, stands, land):
