@@ -176,6 +176,8 @@ class _Report:
         blocks: list[pages.Block] = [pages.Heading("Model")]
         for digest, model in models.items():
             card = {key.replace("_", " "): model["card"].get(key) for key in CARD_ENTRIES}
+            # The recipe would fill pages, and stays in the model that the checksum names.
+            card["training"] = {k: v for k, v in (card["training"] or {}).items() if k != "recipe"}
             blocks.append(pages.Facts({k: v for k, v in card.items() if v} | {"SHA-256": digest}))
         if not models:
             blocks.append(pages.Paragraph("The map does not record how it was made."))
