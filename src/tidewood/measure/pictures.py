@@ -61,7 +61,7 @@ def map_picture(
         inside = values == entry.value
         canvas[inside] += opacity * (colour - canvas[inside])
     # Stripes tell ground that was not observed from grey water and mud.
-    rows, columns = np.indices(values.shape, sparse=True)
+    rows, columns = np.ogrid[: grid.height, : grid.width]
     period = max(values.shape) // 80 + 2
     canvas[(values == UNOBSERVED) & ((rows + columns) % period <= period // 5)] = 1
     across, down = grid.ground_pixel_size()
