@@ -7,7 +7,7 @@ from benchmarks.timing import WORK, Measured, measure, print_row, qgis_process, 
 from scripts.simulated_stands import write_stands
 
 # Pixels along each side, at 10 m, and how often each command is run.
-SITES = {"park": (1225, 3), "delta": (2450, 1)}
+SITES = {"park": (1225, 3), "delta": (2450, 3)}
 EXTRAS = ("dominant", "community", "uncertainty", "outside")
 
 
@@ -56,7 +56,7 @@ def time_site(site: str) -> None:
         qgis_process("tidewood:fitspeciesmodel", INPUT=features, PLOTS=plots, OUTPUT=model),
         None,
     )
-    if repeats > 1:
+    if site == "park":
         report = measure([*fit, f"--report={folder / 'report.html'}"])
         print_row("Fit with the report", "", f"{report.seconds:.1f} s", "", "", "")
     inputs = {"INPUT": features, "MODEL": model, "EXTENT_MAP": extent, "OUTPUT": shares}

@@ -1,6 +1,7 @@
 """The map that says where the stands are, so that no share is given to water or fields."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from rasterio.windows import Window
@@ -18,8 +19,10 @@ class Extent:
         self._values = [entry.value for entry in choose_classes(labels, source, ())]
         self._is_plain_mask = not self._values
         self._map = source.on(grid)
+        # A tile is asked for before it is predicted, and again when it is written.
+        self.read = lru_cache(maxsize=16)(self._read)
 
-    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+    def _read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """Where the map shows stands, and where it shows something else."""
         values = self._map.read(window)
         observed = values != UNOBSERVED

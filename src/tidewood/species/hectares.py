@@ -27,7 +27,7 @@ class Hectares:
     ) -> None:
         """`areas` are 0 where nothing is mapped."""
         areas = areas.ravel()
-        weights = np.array([areas, areas * outside.ravel()])
+        weights = np.array([areas, areas * outside.ravel()], shares.dtype)
         expected, flagged = weights @ shares.reshape(len(shares), -1).T
         self.expected += expected
         self.outside += flagged

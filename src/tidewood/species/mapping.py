@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -198,8 +198,7 @@ def _warn_of_pixel_size(card: ModelCard, grid: Grid) -> None:
 
 
 def _provenance(scene: Scene, model: Model, settings: SpeciesSettings) -> dict[str, Any]:
-    card = asdict(model.card)
-    del card["statistics"]
+    card = {name: value for name, value in vars(model.card).items() if name != "statistics"}
     return {
         "model": {"name": model.card.name, "sha256": model.sha256, "card": card},
         "inputs": [scene.description],

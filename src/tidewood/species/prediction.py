@@ -72,7 +72,7 @@ class SpeciesTiler(Tiler):
             strip[:-2] = shares = runtime.run(features[None])[0]
             strip[-2] = entropy(shares)
             strip[-1] = self._coverage.dissimilarity(features)
-        if not np.isfinite(planes.sum()):
+        if not np.isfinite(planes[-2:].sum()):
             raise TidewoodError(
                 "The features hold values far too large for this model; set the layer's nodata "
                 "value, or build the features again."
