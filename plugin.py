@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsApplication
+from qgis.core import QgsApplication, QgsProcessingProvider
+from qgis.PyQt.QtCore import QTimer
 
 from .processing_provider.example_provider import ExampleProvider
 from .processing_provider.provider import TidewoodProvider
@@ -17,25 +18,31 @@ class TidewoodPlugin:
         self.desktop: Desktop | None = None
         self.provider: TidewoodProvider | None = None
         self.examples: ExampleProvider | None = None
+        self.when_idle = QTimer()
+        self.when_idle.setSingleShot(True)
+        self.when_idle.timeout.connect(self.initProcessing)
 
     def initProcessing(self) -> None:
-        if self.provider is None:
-            self.provider = TidewoodProvider()
-            QgsApplication.processingRegistry().addProvider(self.provider)
-            self.examples = ExampleProvider()
-            QgsApplication.processingRegistry().addProvider(self.examples)
+        self.provider = self.provider or _registered(TidewoodProvider())
+        self.examples = self.examples or _registered(ExampleProvider())
 
     def initGui(self) -> None:
         from .ui.desktop import Desktop
 
-        self.initProcessing()
+        self.provider = self.provider or _registered(TidewoodProvider())
         self.desktop = Desktop(self.iface, self.provider)
+        # The example models are slow to read, and need not hold up the window.
+        self.when_idle.start()
 
     def unload(self) -> None:
+        self.when_idle.stop()
         if self.desktop is not None:
             self.desktop.remove()
-            self.desktop = None
-        if self.provider is not None:
-            QgsApplication.processingRegistry().removeProvider(self.examples)
-            QgsApplication.processingRegistry().removeProvider(self.provider)
-            self.provider = self.examples = None
+        for provider in filter(None, (self.examples, self.provider)):
+            QgsApplication.processingRegistry().removeProvider(provider)
+        self.desktop = self.provider = self.examples = None
+
+
+def _registered(provider: QgsProcessingProvider) -> QgsProcessingProvider:
+    QgsApplication.processingRegistry().addProvider(provider)
+    return provider

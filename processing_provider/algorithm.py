@@ -24,7 +24,7 @@ GROUPS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Declaration:
     id: str
     name: str

@@ -78,7 +78,8 @@ class Field:
         return {}
 
 
-@dataclass(frozen=True)
+# Here and in the subclasses, each generated method would add to the start of QGIS.
+@dataclass(frozen=True, eq=False, repr=False)
 class Parameter(Field):
     name: str
     flag: str

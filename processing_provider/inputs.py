@@ -76,7 +76,7 @@ class Rasters(Parameter):
         return [raster_source(layer, run) for layer in layers]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Vector(Parameter):
     """Reaches the engine as `path` or `path|layername=NAME`."""
 
@@ -90,7 +90,7 @@ class Vector(Parameter):
         return [] if features is None else [vector_source(self.name, features, run)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Text(Parameter):
     default: str | None = None
 
@@ -113,7 +113,7 @@ class Lines(Text):
         return list(filter(None, lines))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Choice(Text):
     """The options are the engine's own words, so saved models survive a change in their order."""
 
@@ -129,7 +129,7 @@ class Choice(Text):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class File(Text):
     filter: str = ""
 
@@ -144,7 +144,7 @@ class Folder(Text):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Column(Text):
     """A field of the `Vector` named `parent`. With `multiple`, the flag is repeated for each."""
 
@@ -160,7 +160,7 @@ class Column(Text):
         return list(filter(None, run.read(self.name, QgsProcessingParameters.parameterAsStrings)))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Number(Parameter):
     default: float | None = None
     minimum: float | None = None
@@ -186,7 +186,7 @@ class Number(Parameter):
         return [text] if text else []
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Switch(Parameter):
     """Passes `flag` when it is ticked, and `off_flag`, if there is one, when it is not."""
 

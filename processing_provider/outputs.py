@@ -28,7 +28,7 @@ from .field import Field, Parameter, Run
 from .styling import Style, style_when_loaded
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Destination(Parameter):
     """A path that the engine writes. An optional one is skipped unless it is `usual`."""
 
@@ -55,7 +55,7 @@ class Destination(Parameter):
         return {self.name: run.destinations[self.name]} if self.name in run.destinations else {}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FileOutput(Destination):
     """QGIS offers a file whose `filter` is HTML in its Results Viewer."""
 
@@ -84,7 +84,7 @@ class FolderOutput(Destination):
         return QgsProcessingParameterFolderDestination(self.name, self.label)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LayerOutput(Destination):
     style: Style | None = None
 
@@ -108,7 +108,7 @@ class RasterOutput(LayerOutput):
         return QgsProcessingParameterRasterDestination(self.name, self.label)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class VectorOutput(LayerOutput):
     geometry: object = QgsProcessing.SourceType.TypeVectorPolygon
     # The first is that of temporary outputs.
@@ -118,7 +118,7 @@ class VectorOutput(LayerOutput):
         return _VectorFile(self.name, self.label, self.geometry, self.extensions)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TableOutput(VectorOutput):
     geometry: object = QgsProcessing.SourceType.TypeVector
     extensions: Sequence[str] = ("csv", "xlsx")
@@ -142,7 +142,7 @@ def is_temporary(path: str, run: Run) -> bool:
     return Path(path).is_relative_to(QgsProcessingUtils.tempFolder(run.context))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Figure(Field):
     """An entry of the command's result. Dots in `key` lead into nested entries."""
 

@@ -1,7 +1,5 @@
 """The `tidewood` entry in the Processing Toolbox."""
 
-import importlib
-
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
@@ -45,9 +43,10 @@ class TidewoodProvider(QgsProcessingProvider):
         return icon_path()
 
     def loadAlgorithms(self) -> None:
+        # QGIS does not see what importlib loads, and would keep it through an upgrade.
+        modules = __import__("algorithms", globals(), fromlist=ALGORITHMS, level=1)
         for name in ALGORITHMS:
-            module = importlib.import_module(f".algorithms.{name}", __package__)
-            self.addAlgorithm(EngineAlgorithm(module.ALGORITHM))
+            self.addAlgorithm(EngineAlgorithm(getattr(modules, name).ALGORITHM))
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from qgis.core import QgsSettings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Setting:
     key: str
     default: str = ""

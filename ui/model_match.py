@@ -45,6 +45,8 @@ class ModelMatch(QLabel):
         self.setWordWrap(True)
         self.setFrameShape(QFrame.Shape.StyledPanel)
         self.setMargin(6)
+        # A long path in a message must not widen the dialog.
+        self.setMinimumWidth(1)
         self.timer = QTimer(self)
         self.timer.setSingleShot(True)
         self.timer.timeout.connect(self._ask_engine)
@@ -113,7 +115,7 @@ class ModelMatch(QLabel):
             verdict = _fault(report.failure(exit_code))
         else:
             verdict = f"<b>{html.escape(report.result['summary'])}</b>"
-        self.setText("<br>".join([*lines.shown, verdict]))
+        self.setText("<br>".join([verdict, *lines.shown]))
 
 
 class _Lines(QgsProcessingFeedback):

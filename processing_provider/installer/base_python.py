@@ -32,7 +32,7 @@ def _download(source: Source, folder: Path, feedback: QgsProcessingFeedback) -> 
     tools = folder / "uv"
     pins = environments.read_pins("uv")
     pip_install(qgis_interpreter(), pins, [f"--target={tools}"], source, folder, feedback)
-    command = [tools / "bin" / "uv", "python", "install", STANDALONE_VERSION]
+    command = [str(tools / "bin" / "uv"), "python", "install", STANDALONE_VERSION]
     private = [f"--install-dir={environments.home() / 'python'}", "--no-bin", "--no-registry"]
     run_tool([*command, *private, "--no-cache", "--system-certs"], folder, feedback)
     (python,) = filter(None, [_standalone()])

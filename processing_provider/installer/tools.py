@@ -93,7 +93,7 @@ def pip_install(
 
     listing = folder / "requirements.txt"
     listing.write_text("\n".join(pins), encoding="utf-8")
-    command = [python, "-m", "pip", "install", f"--requirement={listing}", *destination]
+    command = [str(python), "-m", "pip", "install", f"--requirement={listing}", *destination]
     command += ["--only-binary=:all:", "--no-deps", "--no-user", "--no-input", "--retries=2"]
     # Python compiles the few modules that are used as it goes, in a fraction of the time.
     command += ["--no-compile", "--no-warn-script-location", "--disable-pip-version-check"]

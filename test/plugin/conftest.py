@@ -40,6 +40,7 @@ def plugin(qgis_processing):
     Postprocessing.iface = None
     assert qgis.utils.loadPlugin("tidewood_qgis")
     assert qgis.utils.startPlugin("tidewood_qgis")
+    qgis.utils.plugins["tidewood_qgis"].initProcessing()
     yield qgis.utils.plugins["tidewood_qgis"]
     qgis.utils.plugins["tidewood_qgis"].unload()
     gc.collect()

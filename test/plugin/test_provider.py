@@ -63,6 +63,7 @@ def test_unloading_and_loading_again(plugin):
     plugin.unload()
     assert registry.algorithmById("tidewood:mapmangroveextent") is None
     plugin.initGui()
+    plugin.initProcessing()
     assert registry.algorithmById("tidewood:mapmangroveextent").name() == "mapmangroveextent"
 
 

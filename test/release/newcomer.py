@@ -17,6 +17,7 @@ from qgis.utils import iface
 
 PLUGIN = "tidewood_qgis"
 FOLDER = Path(os.environ["NEWCOMER_FOLDER"])
+LOADS = 7
 seen = {}
 
 
@@ -39,10 +40,16 @@ def first_visit():
 
 
 def next_visit():
-    wall, processor = time.perf_counter(), time.thread_time()
-    assert qgis.utils.loadPlugin(PLUGIN) and qgis.utils.startPlugin(PLUGIN)
-    seen["load ms"] = 1000 * (time.perf_counter() - wall)
-    seen["load processor ms"] = 1000 * (time.thread_time() - processor)
+    seen["load ms"] = []
+    for _ in range(LOADS):
+        qgis.utils.unloadPlugin(PLUGIN)
+        seen["modules after unloading"] = [name for name in sys.modules if PLUGIN in name]
+        # Processor time, which a busy machine changes less than it does the clock's.
+        start = time.thread_time()
+        assert qgis.utils.loadPlugin(PLUGIN) and qgis.utils.startPlugin(PLUGIN)
+        seen["load ms"].append(1000 * (time.thread_time() - start))
+        pause()
+    seen["examples"] = len(qgis.utils.plugins[PLUGIN].examples.algorithms())
     seen["offer"] = [button.text() for button in offer()]
     seen["menu"] = [action.text() for action in menu()]
     in_dialog(menu()[-1].trigger, read_options)
@@ -61,6 +68,7 @@ def set_up(dialog):
 
 
 def map_estuary(dialog):
+    dialog.resize(900, 640)
     seen["note"] = note(dialog)
     picture(dialog, "match")
     seen["map"] = press_run(dialog)
