@@ -1,6 +1,7 @@
 """Install QGIS from conda-forge into a folder, with no conda tool: `install_qgis.py PREFIX`."""
 
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -16,3 +17,5 @@ async def install_qgis(prefix: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install_qgis(sys.argv[1]))
+    # rattler's threads may still be calling into Python, and abort it if it shuts down normally.
+    os._exit(0)
