@@ -1,3 +1,5 @@
+"""With the shipped models, which must also find the mangrove drawn in the simulated estuary."""
+
 import json
 import shutil
 
