@@ -1,6 +1,6 @@
 """Reading each form of Jambelí, and the speed of the three imagery commands.
 
-`python -m benchmarks.imagery [forms|maps|offsets|wald|wide|speed]` runs one part, or all of them.
+`python -m benchmarks.imagery [forms|maps|sundarbans|offsets|wald|wide|speed]` runs one part, or all of them.
 """
 
 import sys
@@ -19,6 +19,7 @@ from rasterio.windows import Window
 
 from benchmarks import imagery_speed, imagery_wald
 from benchmarks.imagery_forms import COMMON, JAMBELI, LOSSLESS, RESAMPLED, Original
+from benchmarks.imagery_sundarbans import SUNDARBANS, mangrove_shares
 from benchmarks.timing import SHARED_DATA, WORK, print_row
 from tidewood.errors import TidewoodError
 from tidewood.imagery import ImageSource, open_scene, radiometry
@@ -124,6 +125,14 @@ def _agreement(path: Path, reference: Path) -> float:
             return float((first.read(1) == warped.read(1)).mean())
 
 
+def sundarbans(*models: str) -> None:
+    print_row("Model", "Forest", "Villages, ponds and fields", "Village trees")
+    for model in models or ("accurate", "fast"):
+        output = FOLDER / "sundarbans.tif"
+        Mapper(MapSettings(model=model)).map(ImageSource(SUNDARBANS), MapOutputs(output))
+        print_row(model, *(f"{share:.1%}" for share in mangrove_shares(output)))
+
+
 def offsets() -> None:
     """How often the pixels settle the offset, on every Sentinel-2 and Landsat image in hand."""
     patterns = ("evaluation/*[15t].tif", "no-mangrove/*/*.tif", "mangrove-chips/images/*.tif")
@@ -155,6 +164,7 @@ def offsets() -> None:
 PARTS: dict[str, Callable[..., None]] = {
     "forms": forms,
     "maps": maps,
+    "sundarbans": sundarbans,
     "offsets": offsets,
     "wald": imagery_wald.main,
     "wide": imagery_speed.wide,

@@ -6,6 +6,7 @@ from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 
 from benchmarks.imagery_forms import Original
+from benchmarks.imagery_sundarbans import SUNDARBANS, mangrove_shares
 from tidewood.errors import TidewoodError
 
 
@@ -23,6 +24,13 @@ def test_eo_browser_folder_is_read_by_its_convention_and_masks(downloads, read):
         cloud = (np.rint(classes.read() / 257) == 192).all(axis=0)
     assert cloud.any() and np.array_equal(valid, (has_data > 0) & ~cloud)
     assert np.allclose(values[3][valid], raw[valid] / 65535)
+
+
+def test_the_shipped_model_maps_the_sundarbans_with_no_settings(downloads, tmp_path, run):
+    """This depends on the shipped model being good."""
+    run("map", SUNDARBANS, "--model=fast", "-o", tmp_path / "map.tif")
+    forest, villages, _ = mangrove_shares(tmp_path / "map.tif")
+    assert forest > 0.95 and villages < 0.05
 
 
 def test_the_ign_pair_aligns(downloads, read, log):

@@ -13,7 +13,6 @@ import rasterio
 from affine import Affine
 from numpy.lib.stride_tricks import sliding_window_view
 from rasterio.io import MemoryFile
-from scipy.optimize import nnls
 
 HALO = 6
 # In the regression over nine coarse pixels, proportion counts as this many of usual contrast.
@@ -49,7 +48,7 @@ class Relation:
         """From pixels of `samples`, as (plane, n)."""
         means = samples[:-1].mean(axis=1, dtype=np.float64)
         bands, pan = (samples[:-2] - means[:-1, None]).T, samples[-2] - means[-1]
-        weights = nnls(bands, pan)[0]
+        weights = _weights(bands, pan)
         return cls(
             ratio,
             weights.astype(np.float32),
@@ -58,6 +57,21 @@ class Relation:
             means.astype(np.float32),
             float(np.mean(np.square(samples[-1], dtype=np.float64))) or 1.0,
         )
+
+
+def _weights(bands: np.ndarray, pan: np.ndarray) -> np.ndarray:
+    """Least squares, less any band that would darken the pan band.
+
+    SciPy's nnls takes longer to import than a small image takes to sharpen.
+    """
+    weights, used = np.zeros(bands.shape[1]), np.ones(bands.shape[1], bool)
+    while used.any():
+        weights[used] = np.linalg.lstsq(bands[:, used], pan)[0]
+        if weights.min() >= 0:
+            break
+        used[weights.argmin()] = False
+        weights[:] = 0
+    return weights
 
 
 def _total(planes: Iterable[np.ndarray]) -> np.ndarray:
