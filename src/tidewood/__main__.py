@@ -3,4 +3,5 @@
 from tidewood.cli import main
 
 if __name__ == "__main__":
-    main()
+    # On Windows, click would take the brackets in scene[1].tif for a wildcard.
+    main(windows_expand_args=False)

@@ -29,10 +29,13 @@ class Staging:
         self._inputs = [Path(path) for path in inputs if path and os.path.exists(path)]
         self._folders: dict[Path, Path] = {}
 
-    def path(self, destination: str | Path) -> Path:
-        """Where to write `destination`. Sidecars written beside that path move with it."""
+    def path(self, destination: str | Path, layer: str | None = None) -> Path:
+        """Where to write `destination`. Sidecars written beside that path move with it.
+
+        A GeoPackage is replaced only if it holds nothing but `layer`, by default its own name.
+        """
         destination = Path(destination).resolve()
-        self._check(destination)
+        self._check(destination, layer or destination.stem)
         # Not mkdtemp: on Windows its owner-only rights would stay on the finished files.
         prefix = f".tidewood-{zlib.crc32(os.fsencode(platform.node() + destination.name)):08x}"
         _remove_abandoned(destination.parent, prefix)
@@ -42,7 +45,7 @@ class Staging:
         try:
             folder.mkdir(parents=True)
         except OSError as error:
-            raise _unwritable(destination, error) from error
+            raise _unwritable(destination, error.strerror) from error
         self._folders[destination] = folder
         return folder / destination.name
 
@@ -64,7 +67,7 @@ class Staging:
         for folder in self._folders.values():
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _check(self, destination: Path) -> None:
+    def _check(self, destination: Path, layer: str) -> None:
         if destination in self._folders:
             raise TidewoodError(
                 "Two outputs are both named {path}; give each its own name.", path=destination
@@ -78,7 +81,7 @@ class Staging:
                 "{path} is an input of this run; choose another name for the output.",
                 path=destination,
             )
-        if destination.suffix.lower() == ".gpkg" and _layer_count(destination) > 1:
+        if destination.suffix.lower() == ".gpkg" and _layers(destination) - {layer, "layer_styles"}:
             raise TidewoodError(
                 "{path} holds other layers, which would be lost; give the output a new file.",
                 path=destination,
@@ -105,15 +108,16 @@ def _remove_abandoned(parent: Path, prefix: str) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _layer_count(geopackage: Path) -> int:
+def _layers(geopackage: Path) -> set[str]:
     if not geopackage.exists():
-        return 0
-    query = "SELECT count(*) FROM gpkg_contents WHERE table_name != 'layer_styles'"
+        return set()
     try:
         with closing(sqlite3.connect(geopackage)) as database:
-            return int(database.execute(query).fetchone()[0])
-    except sqlite3.DatabaseError:  # Not a GeoPackage.
-        return 0
+            return {name for (name,) in database.execute("SELECT table_name FROM gpkg_contents")}
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_ERROR"):  # Not a GeoPackage.
+            return set()
+        raise _unwritable(geopackage, str(error)) from error
 
 
 def _stale_sidecars(destination: Path) -> list[Path]:
@@ -129,12 +133,12 @@ def _check_replaceable(path: Path) -> None:
             # Changes nothing, but fails on Windows while another program holds the file open.
             os.rename(path, path)
         except OSError as error:
-            raise _unwritable(path, error) from error
+            raise _unwritable(path, error.strerror) from error
 
 
-def _unwritable(path: Path, error: OSError) -> TidewoodError:
+def _unwritable(path: Path, reason: str | None) -> TidewoodError:
     return TidewoodError(
         "{path} cannot be written ({reason}); close it in other programs or choose another folder.",
         path=path,
-        reason=error.strerror,
+        reason=reason,
     )

@@ -37,11 +37,23 @@ class VectorSource:
         return f"{self.path}{self.layer_suffix}"
 
 
+def check_vector_path(path: Path) -> None:
+    """pyogrio takes some characters for parts of a URI, and would use another file."""
+    from pyogrio.util import vsi_path
+
+    if not vsi_path(path).endswith(str(path)):
+        raise TidewoodError(
+            "The vector library cannot use the path {path}; take ! ; ? and # out of its names.",
+            path=path,
+        )
+
+
 def read_features(source: VectorSource) -> "GeoDataFrame":
     """Every feature of a layer, in the layer's own CRS."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
+    check_vector_path(source.path)
     try:
         layers = [name for name, geometry in pyogrio.list_layers(source.path) if geometry]
         if not layers:
@@ -73,6 +85,7 @@ def writing_features(path: Path) -> Iterator[None]:
     """OGR reports a full disk only as a failed transaction."""
     from pyogrio.errors import DataLayerError, DataSourceError
 
+    check_vector_path(path)
     try:
         yield
     except (DataSourceError, DataLayerError) as error:

@@ -1,5 +1,7 @@
 """The polygons that limit a map. A pixel is inside when its centre is."""
 
+import functools
+
 import numpy as np
 import shapely
 from affine import Affine
@@ -8,6 +10,7 @@ from rasterio.windows import Window
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
+from tidewood.measure.area import hectares_at
 from tidewood.measure.placement import place, to_degrees
 from tidewood.vectors import VectorSource, read_features
 
@@ -24,8 +27,13 @@ class AreaOfInterest:
                 "of both layers.",
                 path=source,
             )
-        # 0 unless the area reaches past the image.
-        self.overhanging_hectares = float(whole_hectares)
+        self.off_image_hectares = 0.0
+        if whole_hectares:
+            middle = np.array(covered.centroid.coords[0], int)
+            on_image = covered.area * hectares_at(grid, middle[1:], middle[:1])[0]
+            self.off_image_hectares = max(0.0, float(whole_hectares - on_image))
+        self._width = grid.width
+        self._strip = functools.lru_cache(maxsize=4)(self._cut_strip)
         self._outline = covered
         shapely.prepare(covered)
 
@@ -36,13 +44,24 @@ class AreaOfInterest:
         shape = (window.height, window.width)
         if self._outline.contains(_box(window)):
             return np.ones(shape, bool)
-        parts = shapely.get_parts(self._outline.intersection(_box(window)))
+        if not self.touches(window):
+            return np.zeros(shape, bool)
+        rows, _ = window.toranges()
+        parts = shapely.get_parts(shapely.intersection(self._strip(*rows), _box(window)))
         # GDAL would also burn the lines and points where the outline only touches the window.
         parts = [part for part in parts if part.area > 0]
         if not parts:
             return np.zeros(shape, bool)
         corner = Affine.translation(window.col_off, window.row_off)
         return np.asarray(geometry_mask(parts, shape, corner, invert=True))
+
+    def _cut_strip(self, top: int, bottom: int) -> np.ndarray:
+        """Cut once for a row of windows, so that each need not meet the whole outline."""
+        parts = shapely.get_parts(self._outline)
+        bounds = shapely.bounds(parts)
+        near = parts[(bounds[:, 3] > top) & (bounds[:, 1] < bottom)]
+        strip = shapely.box(0, top, self._width, bottom)
+        return np.asarray(shapely.get_parts(shapely.intersection(near, strip)))
 
 
 def _box(window: Window) -> shapely.Polygon:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rasterio.errors import RasterioError
+import rasterio
 
 from tidewood import feedback
 from tidewood.cache import cache_folder, store
@@ -14,10 +14,13 @@ from tidewood.errors import TidewoodError
 from tidewood.imagery import ImageSource, open_scene
 from tidewood.inference.jobs import MapOutputs, MapSettings
 from tidewood.inference.mapping import Mapper
-from tidewood.inference.provenance import fingerprint, provenance, size_and_time
+from tidewood.inference.provenance import absolute, fingerprint, provenance, size_and_time
 from tidewood.language import translated
+from tidewood.measure.pages import cautions
 from tidewood.measure.tables import Table, write_table
 from tidewood.outputs import staged_outputs
+from tidewood.rasters import read_provenance
+from tidewood.vectors import read_features
 
 TABLE_NAME = "hectares.csv"
 
@@ -29,6 +32,10 @@ def map_images(
     mapper = Mapper(settings)
     names = mapper.model.card.classes
     outputs = _output_paths(sources, folders)
+    # A fault that every image would meet must not replace a good table with errors.
+    mapper.device()
+    if settings.area:
+        read_features(settings.area)
     rows, failed = [], []
     for index, (source, paths) in enumerate(zip(sources, outputs, strict=True)):
         feedback.info(
@@ -37,19 +44,21 @@ def map_images(
         try:
             with feedback.stage(index / len(sources), (index + 1) / len(sources)):
                 result = _map_unless_done(mapper, source, paths)
-        except (TidewoodError, OSError, RasterioError) as error:
+        except Exception as error:  # Whatever is wrong with one image, the rest are mapped.
             feedback.warn("{path} was not mapped: {reason}", path=source.path, reason=str(error))
             failed.append(str(source.path))
-            rows.append([str(source.path), None, *[None] * len(names), None, str(error)])
+            rows.append([str(source.path), None, *[None] * len(names), None, None, str(error)])
         else:
             hectares = [*result["class_hectares"].values(), result["unobserved_hectares"]]
-            rows.append([str(source.path), paths.classes.name, *hectares, None])
+            warnings = " ".join(result["warnings"]) or None
+            rows.append([str(source.path), paths.classes.name, *hectares, warnings, None])
     table = folders.classes / TABLE_NAME
     columns = [
         "image",
         "map",
         *(f"{name}_hectares" for name in names),
         "unobserved_hectares",
+        "warnings",
         "error",
     ]
     with staged_outputs() as staging:
@@ -113,6 +122,22 @@ def _map_unless_done(mapper: Mapper, source: ImageSource, paths: MapOutputs) -> 
     if receipt().is_file():
         feedback.info("{path} is up to date.", path=paths.classes)
         return dict(json.loads(receipt().read_bytes()))
-    result = mapper.map(source, paths)
+    _check_own_map(paths.classes, source)
+    with cautions() as heard:
+        result = mapper.map(source, paths)
+    result["warnings"] = [caution.text for caution in heard]
     store(receipt(), json.dumps(result).encode())
     return result
+
+
+def _check_own_map(path: Path, source: ImageSource) -> None:
+    """The user did not choose this name, so only an earlier map of the same image is replaced."""
+    if not path.exists():
+        return
+    with rasterio.open(path) as dataset:
+        mapped = [entry["path"] for entry in read_provenance(dataset).get("inputs", [])]
+    if mapped != [absolute(source.path)]:
+        raise TidewoodError(
+            "{path} exists and is not a map of this image; move it or choose another folder.",
+            path=path,
+        )

@@ -1,8 +1,10 @@
 """Run a scene's tiles on Dask workers. They read the imagery themselves, from a shared disk."""
 
 import functools
-from collections.abc import Generator
-from dataclasses import replace
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
 
 from tidewood.errors import TidewoodError
 from tidewood.imagery import ImageSource, open_scene
@@ -27,15 +29,9 @@ def predict_on_cluster(
         raise TidewoodError(
             "--cluster needs Dask; install Tidewood with its cluster extra."
         ) from error
-    try:
+    with _reaching(settings.cluster):
         client = Client(settings.cluster, timeout=CONNECT_SECONDS, set_as_default=False)
         client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
-    except (OSError, ValueError) as error:
-        raise TidewoodError(
-            "No Dask scheduler with a worker answers at {address}; check the address, and start "
-            "its workers.",
-            address=settings.cluster,
-        ) from error
     # Workers have their own working folders.
     source = replace(
         source, path=absolute(source.path), height=source.height and absolute(source.height)
@@ -57,7 +53,36 @@ def predict_on_cluster(
             )
             for i in range(0, len(runs), RUNS_PER_TASK)
         )
-        yield from in_order(tasks, ahead=2 * sum(client.nthreads().values()))
+        watched = (_Watched(task, client) for task in tasks)
+        yield from in_order(watched, ahead=2 * sum(client.nthreads().values()))
+
+
+@dataclass
+class _Watched:
+    """A task that does not wait for ever once the last worker has gone."""
+
+    task: Any
+    client: Any
+
+    def result(self) -> list[Tile]:
+        while True:
+            try:
+                return list(self.task.result(timeout=CONNECT_SECONDS))
+            except TimeoutError:
+                with _reaching(self.client.scheduler.address):
+                    self.client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
+
+
+@contextmanager
+def _reaching(address: str | None) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise TidewoodError(
+            "No Dask scheduler with a worker answers at {address}; check the address, and start "
+            "its workers.",
+            address=address,
+        ) from error
 
 
 def _predict_runs(

@@ -25,5 +25,6 @@ def _mirror_into_gaps(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     nearest = distance_transform_edt(~valid, return_distances=False, return_indices=True)[:, *gaps]
     opposite = (2 * nearest - gaps).clip(0, np.array(valid.shape)[:, None] - 1)
     filled = values.copy()
-    filled[:, *gaps] = values[:, *np.where(valid[*opposite], opposite, nearest)]
+    rows, columns = np.where(valid[*opposite], opposite, nearest)
+    filled[:, ~valid] = values[:, rows, columns]
     return filled

@@ -106,8 +106,8 @@ def _quantise(graph: onnx.GraphProto, ranges: Mapping[str, Sequence[float]]) -> 
         nodes.append(node)
         for name in (name for name in node.output if name in ranges):
             low, high = ranges[name]
-            step, zero = (high / 255, 0) if low >= 0 else (max(-low, high) / 127, 128)
-            weights[f"{name}.step"] = np.array(max(step, 1e-8), np.float32)
+            size, zero = (high / 255, 0) if low >= 0 else (max(-low, high) / 127, 128)
+            weights[f"{name}.step"] = np.array(max(size, 1e-8), np.float32)
             weights[f"{name}.zero"] = np.array(zero, np.uint8)
             scale = [f"{name}.step", f"{name}.zero"]
             nodes += [
@@ -127,7 +127,7 @@ def _fold_batch_norms(
     convolutions = {n.output[0]: n for n in nodes if n.op_type == "Conv" and n.input[1] in weights}
     kept = []
     for node in nodes:
-        source = node.input[0] if node.op_type == "BatchNormalization" else None
+        source = node.input[0] if node.op_type == "BatchNormalization" else ""
         if source not in convolutions or len(readers[source]) > 1:
             kept.append(node)
             continue

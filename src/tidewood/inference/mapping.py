@@ -56,12 +56,16 @@ class Mapper:
             )
             loader.shutdown(wait=False)
 
+    def device(self) -> str:
+        """Waits until the network is loaded."""
+        return self._runtime.result().description if self._runtime else "Dask"
+
     def map(self, source: ImageSource, outputs: MapOutputs) -> dict[str, Any]:
         card, settings = self.model.card, self.settings
         with ExitStack() as stack:
             scene = stack.enter_context(open_scene(source, card.bands, card.units))
             tiler = self._plan(scene)
-            inputs = [*scene.files, self.model.path, settings.area and settings.area.path]
+            inputs = [*scene.files, self.model.path, settings.area.path if settings.area else None]
             staging = stack.enter_context(staged_outputs(inputs))
             staged = MapOutputs(
                 **{name: path and staging.path(path) for name, path in vars(outputs).items()}
@@ -70,7 +74,7 @@ class Mapper:
                 from tidewood.inference import patches
 
                 patches.check_polygon_name(staged.polygons)
-            device = self._runtime.result().description if self._runtime else "Dask"
+            device = self.device()
             feedback.info("Running {model} on {device}.", model=card.name, device=device)
             record = provenance(scene, source, self.model, settings, device)
             journal = Journal(tiler, fingerprint(record), bool(outputs.probability))
@@ -185,16 +189,13 @@ def _result(
     names = model.card.classes
     by_class = dict(zip(names, hectares[:-1].tolist(), strict=True))
     unobserved = float(hectares[-1])
-    if tiler.area is not None:
-        off_image = tiler.area.overhanging_hectares - hectares.sum()
-        # Counting whole pixels leaves slivers along any outline.
-        if off_image > 0.005 * hectares.sum():
-            unobserved += float(off_image)
-            feedback.warn(
-                "{hectares:,.1f} ha of the area of interest lie off the image, and count as not "
-                "observed.",
-                hectares=off_image,
-            )
+    if tiler.area is not None and (off_image := tiler.area.off_image_hectares):
+        unobserved += off_image
+        feedback.warn(
+            "{hectares:,.1f} ha of the area of interest lie off the image, and count as not "
+            "observed.",
+            hectares=off_image,
+        )
     if not hectares[:-1].any():
         feedback.warn("No pixel was observed, so 0 ha says nothing about what grows there.")
     lines = [f"{name}: {by_class[name]:,.1f} ha" for name in (*names[1:], names[0])]

@@ -84,7 +84,7 @@ def _graph(model: Model, precision: "Precision") -> bytes:
     if model.card.kind != "segmentation":
         return model.content
     path = cache_folder() / f"{model.sha256}-{precision}.onnx"
-    if path.is_file():
+    if path.is_file() and path.stat().st_size:  # A power cut can leave it empty.
         return path.read_bytes()
     from tidewood.inference.graphs import derive
 

@@ -19,7 +19,7 @@ from tidewood.grid import Grid
 from tidewood.inference.jobs import MapOutputs
 from tidewood.measure.area import SQUARE_METRES_PER_HECTARE, earth_of, pixel_hectares
 from tidewood.rasters import NOT_OBSERVED, OTHER, class_raster, read_legend, read_provenance
-from tidewood.vectors import writing_features
+from tidewood.vectors import check_vector_path, writing_features
 
 DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".fgb": "FlatGeobuf", ".geojson": "GeoJSON"}
 # Straight edges bend in the equal-area projection, so long ones are cut first.
@@ -33,6 +33,8 @@ def check_polygon_name(path: Path | None) -> None:
             name=path.name,
             extensions=", ".join(DRIVERS),
         )
+    if path:
+        check_vector_path(path)
 
 
 def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.ndarray:
@@ -53,6 +55,7 @@ def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.n
             name=names[OTHER],
         )
     if paths.polygons:
+        geojson = paths.polygons.suffix.lower() == ".geojson"
         with writing_features(paths.polygons):
             pyogrio.raw.write(
                 str(paths.polygons),
@@ -62,6 +65,8 @@ def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.n
                 driver=DRIVERS[paths.polygons.suffix.lower()],
                 geometry_type="Polygon",
                 crs=grid.crs.to_wkt(),
+                # GeoJSON cannot hold every CRS, so it is written in degrees, as its standard says.
+                layer_options={"RFC7946": "YES", "COORDINATE_PRECISION": "9"} if geojson else None,
             )
     return change
 

@@ -10,6 +10,7 @@ from typing import Any
 from tidewood.imagery import ImageSource, Scene
 from tidewood.inference.jobs import MapSettings
 from tidewood.inference.model import SHIPPED, Model
+from tidewood.vectors import VectorSource, read_features
 
 
 def provenance(
@@ -27,6 +28,7 @@ def provenance(
         "settings": {
             "device": device,
             "area": settings.area and str(settings.area),
+            "area_sha256": settings.area and _outline_digest(settings.area),
             "min_patch_hectares": settings.min_patch_hectares,
         },
     }
@@ -35,6 +37,13 @@ def provenance(
 def fingerprint(record: dict[str, Any]) -> str:
     """Equal for two runs only if their files, model and settings are."""
     return hashlib.sha256(json.dumps(record, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _outline_digest(area: VectorSource) -> str:
+    """A GeoPackage that is open in QGIS keeps saved edits in a log, so its date says nothing."""
+    features = read_features(area)
+    shapes = b"".join(features.geometry.dropna().to_wkb())
+    return hashlib.sha256(features.crs.to_wkt().encode() + shapes).hexdigest()
 
 
 def _command(source: ImageSource, model: Model, settings: MapSettings) -> list[str]:

@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from rasterio.windows import Window
@@ -25,7 +25,11 @@ RUN_PIXELS = 2048
 # Pixel sizes are nominal: Web Mercator's, or a 10 m grid far from its meridian, are a little off.
 PIXEL_SIZE_TOLERANCE = 1.02
 
-T = TypeVar("T")
+T = TypeVar("T", covariant=True)
+
+
+class Pending(Protocol[T]):
+    def result(self) -> T: ...
 
 
 class Block(NamedTuple):
@@ -187,9 +191,9 @@ def network_grid(grid: Grid, card: ModelCard) -> Grid:
     )
 
 
-def in_order(futures: Iterable["Future[T]"], ahead: int) -> Iterator[T]:
+def in_order(futures: Iterable[Pending[T]], ahead: int) -> Iterator[T]:
     """Results in the order of submission, with only `ahead` of them held at any time."""
-    pending: deque[Future[T]] = deque()
+    pending: deque[Pending[T]] = deque()
     for future in futures:
         pending.append(future)
         if len(pending) >= ahead:

@@ -48,7 +48,7 @@ INSERT INTO gpkg_extensions SELECT column1, NULL, 'gpkg_schema',
 def draw_sample(source: MapSource, output: Path, plan: SamplePlan, seed: int) -> dict[str, Any]:
     _check_output(output)
     with open_map(source) as opened, staged_outputs(opened.files) as staging:
-        path = staging.path(output)
+        path = staging.path(output, LAYER)
         with feedback.stage(0, 0.5):
             strata = Strata(opened)
         hectares = dict(zip(strata.values, strata.hectares, strict=True))
@@ -111,13 +111,7 @@ def _check_output(path: Path) -> None:
 
 
 def _holds_work(path: Path) -> bool:
-    import pyogrio
-    from pyogrio.errors import DataSourceError
-
-    with suppress(DataSourceError, TidewoodError):
-        layers = {name for name, _ in pyogrio.list_layers(path)}
-        if path.suffix.lower() == ".gpkg" and layers - {LAYER}:
-            return True
+    with suppress(TidewoodError):
         columns = read_sheet(VectorSource(path)).columns
         return any(cell for name in (REFERENCE, NOTE) for cell in columns.get(name, []))
     return False

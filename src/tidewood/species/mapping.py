@@ -112,7 +112,6 @@ class _Writer:
         self._hectares = Hectares(card, self._communities)
         self._rasters: dict[str, DatasetWriter] = {}
         self._area: AreaOfInterest | None = None
-        self._hectares_in_area = 0.0
         if area:
             from tidewood.inference import area_of_interest
 
@@ -144,7 +143,6 @@ class _Writer:
         if self._area:
             inside = self._area.mask(window)
             other, areas = other & inside, areas * inside
-            self._hectares_in_area += areas.sum()
         dominant, community = self._communities.classify(shares)
         outside = uncertainty[UNCERTAINTY_BANDS.index("dissimilarity")] > 1
         if mapped.any():
@@ -170,8 +168,7 @@ class _Writer:
                 "map and the area of interest, and that all are of one place."
             )
         if self._area:
-            off_image = self._area.overhanging_hectares - self._hectares_in_area
-            self._hectares.unobserved += max(float(off_image), 0.0)
+            self._hectares.unobserved += self._area.off_image_hectares
         return self._hectares
 
 

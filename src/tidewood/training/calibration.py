@@ -23,7 +23,7 @@ def calibrate(content: bytes, tiles: np.ndarray) -> dict[str, Any]:
     unseen = tiles[1::2] if len(tiles) > 1 else tiles
     exact = _classes(model, unseen)
     rounded = _classes(graphs.derive(content, "int8", ranges), unseen)
-    mapped = max(1, np.count_nonzero(exact | rounded))
+    mapped = max(1, int(np.count_nonzero(exact | rounded)))
     areas = [np.bincount(classes, minlength=256)[1:] for classes in (exact, rounded)]
     loss = {
         "changed": float(np.count_nonzero(exact != rounded) / mapped),

@@ -55,7 +55,9 @@ def export_model(
     model = _trace(network, tiles[:1])
     # The tracer leaves these unknown after a resize, and other programs count classes from them.
     sizes = len(card.classes), card.tile_size, card.tile_size
-    for dimension, size in zip(model.graph.output[0].type.tensor_type.shape.dim[1:], sizes, strict=True):
+    for dimension, size in zip(
+        model.graph.output[0].type.tensor_type.shape.dim[1:], sizes, strict=True
+    ):
         dimension.dim_value = size
     _store_weights(model.graph, network.state_dict(), rounded)
     content = model.SerializeToString()

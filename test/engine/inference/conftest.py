@@ -102,7 +102,10 @@ def run_map(tmp_path, threshold):
     def run(image, model=threshold, polygons=None, **settings):
         outputs = MapOutputs(tmp_path / "map.tif", tmp_path / "probability.tif", polygons)
         result = map_image(ImageSource(image), outputs, MapSettings(model, **settings))
-        with rasterio.open(outputs.classes) as classes, rasterio.open(outputs.probability) as shares:
+        with (
+            rasterio.open(outputs.classes) as classes,
+            rasterio.open(outputs.probability) as shares,
+        ):
             return result | {"map": classes.read(1), "probability": shares.read(2)}
 
     return run

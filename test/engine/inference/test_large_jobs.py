@@ -1,12 +1,16 @@
 """Many images, resuming after a kill, and a Dask cluster."""
 
 import csv
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
+import geopandas
 import numpy as np
 import pytest
 import rasterio
+import shapely
 
 from tidewood import feedback
 from tidewood.cache import cache_folder
@@ -15,6 +19,7 @@ from tidewood.imagery import ImageSource
 from tidewood.inference import journal
 from tidewood.inference.batch import map_images
 from tidewood.inference.jobs import MapOutputs, MapSettings
+from tidewood.vectors import VectorSource
 
 KILLED_HALF_WAY = """
 import os, sys
@@ -60,6 +65,37 @@ def test_a_bad_image_stops_no_other_and_a_rerun_skips_the_finished(
     write_image(blobs(70, 70, 4), "2025/estuary.tif")
     map_images(*job)
     assert said(events, "up to date") == 1
+
+
+def test_a_batch_keeps_other_maps_and_its_warnings(tmp_path, threshold, blobs, write_image):
+    def run(*images):
+        sources = [ImageSource(image) for image in images]
+        map_images(sources, MapOutputs(tmp_path / "maps"), MapSettings(threshold))
+
+    images = write_image(blobs(70, 70), "2021/e.tif"), write_image(np.full((9, 9), 255), "gap.tif")
+    for _ in range(2):
+        run(*images)
+        assert "No pixel was observed" in (tmp_path / "maps" / "hectares.csv").read_text("utf-8")
+    earlier = (tmp_path / "maps" / "e_map.tif").read_bytes()
+    with pytest.raises(TidewoodError, match="1 of 1"):
+        run(write_image(blobs(70, 70, 1), "2025/e.tif"))
+    assert (tmp_path / "maps" / "e_map.tif").read_bytes() == earlier
+
+
+def test_an_area_edited_in_an_open_geopackage_is_mapped_again(
+    tmp_path, threshold, write_image, events
+):
+    area = tmp_path / "area.gpkg"
+    halves = [shapely.box(x, 9_639_000, x + 200, 9_640_000) for x in (500_000, 500_200)]
+    geopandas.GeoSeries(halves, crs=32717).to_file(area, SPATIAL_INDEX="NO")
+    settings = MapSettings(threshold, area=VectorSource(area))
+    job = [ImageSource(write_image(np.ones((40, 40))))], MapOutputs(tmp_path / "maps"), settings
+    with closing(sqlite3.connect(area, isolation_level=None)) as editing:
+        editing.execute("PRAGMA journal_mode=WAL")
+        map_images(*job)
+        editing.execute("DELETE FROM area WHERE fid = 2")
+        map_images(*job)
+    assert not said(events, "up to date")
 
 
 def test_a_killed_run_resumes_to_the_same_map(

@@ -83,7 +83,11 @@ def test_an_output_in_another_format(tmp_path, image, refusal):
 
 def test_a_geopackage_that_holds_other_layers(tmp_path, image, refusal):
     project = tmp_path / "project.gpkg"
-    for layer in ("plots", "roads"):
-        geopandas.GeoSeries([shapely.Point(0, 0)], crs=4326).to_file(project, layer=layer)
+    geopandas.GeoSeries([shapely.Point(0, 0)], crs=4326).to_file(project, layer="plots")
     assert "other layers" in refusal(image, "--polygons", project)
-    assert len(geopandas.list_layers(project)) == 2
+    assert list(geopandas.list_layers(project)["name"]) == ["plots"]
+
+
+@pytest.mark.parametrize("name", ["final!.gpkg", "p;2.gpkg"])
+def test_a_name_that_the_vector_library_would_misread(name, tmp_path, image, refusal):
+    assert "cannot use the path" in refusal(image, "--polygons", tmp_path / name)

@@ -91,11 +91,24 @@ def test_an_area_of_interest_limits_the_map(tmp_path, write_image, run_map):
     assert result["unobserved_hectares"] == 0
 
 
+def test_an_area_with_islands_and_holes_takes_the_pixels_whose_centres_it_holds(
+    tmp_path, write_image, run_map
+):
+    rng = np.random.default_rng(0)
+    centres = shapely.points(rng.uniform((LEFT, TOP - 2000), (LEFT + 2000, TOP), (40, 2)))
+    rings = shapely.difference(shapely.buffer(centres, 170), shapely.buffer(centres, 90))
+    geopandas.GeoSeries(rings, crs=32717).to_file(tmp_path / "area.gpkg")
+    result = run_map(write_image(np.ones((200, 200))), area=VectorSource(tmp_path / "area.gpkg"))
+    rows, columns = np.indices((200, 200)) * 10 + 5
+    inside = shapely.contains_xy(shapely.union_all(rings), LEFT + columns, TOP - rows)
+    assert ((result["map"] == 1) == inside).all()
+
+
 def test_the_part_of_an_area_off_the_image_is_not_observed(tmp_path, write_image, run_map):
-    outline = shapely.box(LEFT - 500, TOP - 400, LEFT + 300, TOP)
+    outline = shapely.box(LEFT - 1, TOP - 400, LEFT + 300, TOP)
     geopandas.GeoSeries([outline], crs=32717).to_file(tmp_path / "area.gpkg")
     result = run_map(write_image(np.ones((50, 50))), area=VectorSource(tmp_path / "area.gpkg"))
-    assert result["unobserved_hectares"] == pytest.approx(2000 * PIXEL_HECTARES, rel=1e-3)
+    assert result["unobserved_hectares"] == pytest.approx(4 * PIXEL_HECTARES, rel=1e-3)
 
 
 @pytest.mark.parametrize("suffix", [".gpkg", ".shp"])
@@ -112,6 +125,13 @@ def test_polygons_follow_pixel_edges_and_carry_hectares(
     geod = pyproj.Geod(ellps="WGS84")
     areas = [abs(geod.geometry_area_perimeter(p)[0]) / 1e4 for p in patches.to_crs(4326).geometry]
     np.testing.assert_allclose(patches["hectares"], areas, rtol=1e-5)
+
+
+def test_geojson_polygons_lie_in_place_whatever_the_crs(tmp_path, write_image, run_map):
+    local = "+proj=tmerc +lon_0=-80.1 +x_0=500000 +y_0=10000000 +datum=WGS84"
+    run_map(write_image(np.ones((40, 40)), crs=local), polygons=tmp_path / "patches.geojson")
+    bounds = geopandas.read_file(tmp_path / "patches.geojson").to_crs(local).total_bounds
+    np.testing.assert_allclose(bounds, [LEFT, TOP - 400, LEFT + 400, TOP], atol=0.01)
 
 
 def test_a_map_with_no_patches_gives_an_empty_layer(tmp_path, write_image, run_map):
