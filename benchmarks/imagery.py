@@ -1,6 +1,6 @@
 """Reading each form of Jambelí, and the speed of the three imagery commands.
 
-`python -m benchmarks.imagery [forms|maps|sundarbans|offsets|wald|wide|speed]` runs one part, or all of them.
+`python -m benchmarks.imagery [PART]` runs one of PARTS, or all of them.
 """
 
 import sys

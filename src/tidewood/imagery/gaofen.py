@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from defusedxml import ElementTree
 
@@ -70,6 +70,8 @@ def describe_gaofen(bundle: Bundle, source: ImageSource) -> Product:
             raster = orthorectified(dataset, fine, elevation)
             product.bands.append(Band(raster, 1, "PAN", "pan", dataset.dtypes[0]))
     product.files = list(dict.fromkeys(map(bundle.file, (*images, sheet))))
+    if isinstance(elevation, str):
+        product.files.append(Path(elevation))
     return product
 
 

@@ -100,6 +100,14 @@ def test_an_archive_counts_once_beside_its_unpacked_copy(scene, tmp_path, run):
     assert run("prepare", folder, "-o", tmp_path / "a.tif").result["images"] == 2
 
 
+@pytest.mark.parametrize("stack", ["july.tif", "july/stack.tif"])
+def test_a_stack_beside_band_files_is_one_more_date(stack, scene, tmp_path, run):
+    band_files(scene, tmp_path / "june")
+    scene.write(tmp_path / stack)
+    for name in ("a.tif", "b.tif"):
+        assert run("prepare", tmp_path, "-o", tmp_path / name).result["images"] == 2
+
+
 def test_low_tide_shows_the_flat_and_ignores_a_missed_cloud(scene, tmp_path, run, written):
     flat, sea = np.s_[10:30, 10:60], np.s_[30:36, 10:16]
     flooded = painted(painted(scene, flat, WATER), sea, WATER)

@@ -176,6 +176,7 @@ def test_requests_that_cannot_be_met_are_explained(small, server, fetch, tmp_pat
         ([], "has no scene"),
         (["--max-cloud=100"], "Cloud hides the area"),
         (["--max-cloud=100", "--keep=rededge1"], "no open download of rededge1"),
+        (["--max-cloud=100", "-o", tmp_path / "a.png"], "extension .tif"),
         (["--end=2020-01-01"], "comes before"),
         (["--extent", "-90,-10,-70,10"], "km across"),
         (["--extent", "577280,9621760,596480,9634560"], "in degrees"),

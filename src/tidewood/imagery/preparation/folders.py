@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from tidewood.imagery import gaofen, names
 from tidewood.imagery.band_files import is_band_file, scene_key
 from tidewood.imagery.bundle import ARCHIVE_SUFFIXES
 from tidewood.imagery.discovery import NoImageryError, describe, is_imagery_file
@@ -30,14 +31,18 @@ def images_in(source: ImageSource) -> list[ImageSource]:
         and _holds_imagery(replace(source, path=entry))
     ]
     with suppress(SeveralImagesError, NoImageryError):
-        describe(source)
-        if not archives:
+        used = set(describe(source).files)
+        others = (file for file in folder.absolute().rglob("[!.]*") if file not in used)
+        if not archives and not any(is_imagery_file(f) and _is_download(f) for f in others):
             return [source]
-    found = [replace(source, path=path) for path in (*_loose_images(entries), *archives)]
+    tiles = {entry: Tile.of(str(entry)) for entry in entries if is_imagery_file(entry)}
+    found = [replace(source, path=path) for path in (*_loose_images(tiles), *archives)]
     for entry in filter(Path.is_dir, entries):
         if _holds_imagery(inner := replace(source, path=entry)):
             found += images_in(inner)
-    return found or [source]
+    # Beside downloads, what Tidewood prepared is an earlier composite and not one more date.
+    prepared = [replace(source, path=path) for path, tile in tiles.items() if tile.reflectance]
+    return found or prepared or [source]
 
 
 def _holds_imagery(source: ImageSource) -> bool:
@@ -49,15 +54,23 @@ def _holds_imagery(source: ImageSource) -> bool:
     return True
 
 
-def _loose_images(entries: list[Path]) -> list[Path]:
+def _is_download(file: Path) -> bool:
+    """A stack of named bands, and so not one of the pictures that browsers add to band files."""
+    tile = Tile.of(str(file))
+    named = sum(bool(names.canonical(description)) for _, description, *_ in tile.bands)
+    return named > 2 and not tile.reflectance and not tile.is_result
+
+
+def _loose_images(tiles: dict[Path, Tile]) -> list[Path]:
     """One file for each image, since a band file or a Gaofen image stands for its scene."""
-    tiles = {
-        entry: Tile.of(str(entry))
-        for entry in entries
-        if is_imagery_file(entry) and "-PAN" not in entry.name
+    scenes = {
+        scene_key(path.stem): path
+        for path, tile in tiles.items()
+        if is_band_file(path, tile) and not gaofen.IMAGE_FILE.fullmatch(path.name)
     }
-    scenes = {scene_key(path.stem): path for path, t in tiles.items() if is_band_file(path, t)}
-    stacks = {path: t for path, t in tiles.items() if len(t.bands) > 2 and not t.is_result}
-    # An earlier composite is not one more date, and browsers add pictures to the bands.
-    downloaded = [path for path, tile in stacks.items() if not tile.reflectance]
-    return list(scenes.values()) or downloaded or list(stacks)
+    stacks = [
+        path
+        for path, tile in tiles.items()
+        if len(tile.bands) > 2 and not tile.reflectance and not tile.is_result
+    ]
+    return [*scenes.values(), *(filter(_is_download, stacks) if scenes else stacks)]

@@ -50,6 +50,13 @@ class StackPaths:
     count: Path | None = None
 
     def staged(self, staging: Staging) -> "StackPaths":
+        """A wrong extension is refused now, and not after the download."""
+        for path in filter(None, (self.stack, self.count)):
+            if path.suffix.lower() not in (".tif", ".tiff"):
+                raise TidewoodError(
+                    "Rasters are written as GeoTIFF; give {name} the extension .tif.",
+                    name=path.name,
+                )
         return StackPaths(staging.path(self.stack), self.count and staging.path(self.count))
 
 

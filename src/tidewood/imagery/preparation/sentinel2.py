@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -64,7 +65,8 @@ def get_composite(query: Query, paths: StackPaths, settings: PrepareSettings) ->
         ):
             passes[item.overpass].append(image)
         record = {
-            "catalogue": query.catalogue,
+            # Only the host, since an address may hold a password or a key.
+            "catalogue": urlsplit(query.catalogue).hostname,
             "dates": [query.start, query.end],
             "items": [item.id for item, _ in folders],
             "credit": "Contains modified Copernicus Sentinel data",
