@@ -39,14 +39,20 @@ class Patch:
 
 
 Random = np.random.Generator
+Changes = list[tuple[Callable[[Patch, Random], None], float]]  # Each with its chance.
 
 
-def augment(bands: Tensor, targets: Tensor, level: str, colour_bands: int, rng: Random) -> None:
-    changes = [
-        change
-        for name in AUGMENTATIONS[: AUGMENTATIONS.index(level) + 1]
-        for change in LEVELS[name]
-    ]
+def choose_changes(level: str, haze: float = 0, upright: bool = False) -> Changes:
+    levels = AUGMENTATIONS[: AUGMENTATIONS.index(level) + 1]
+    changes = [change for name in levels for change in LEVELS[name]]
+    changes += [(thin_cloud, haze), (cloud_shadow, haze)]
+    skipped = (flip_and_turn, rotate) if upright else ()
+    return [(change, chance) for change, chance in changes if chance and change not in skipped]
+
+
+def augment(
+    bands: Tensor, targets: Tensor, changes: Changes, colour_bands: int, rng: Random
+) -> None:
     for index in range(len(bands)):
         other = bands[index - 1], targets[index - 1]
         patch = Patch(bands[index], targets[index], colour_bands, other)
@@ -150,9 +156,17 @@ def cut_mix(patch: Patch, rng: Random) -> None:
         own[box] = other[box]
 
 
+def thin_cloud(patch: Patch, rng: Random) -> None:
+    patch.colours.lerp_(patch.colours.max(), _drifts(patch, rng) * rng.uniform(0, 0.5))
+
+
+def cloud_shadow(patch: Patch, rng: Random) -> None:
+    patch.colours.mul_(1 - _drifts(patch, rng) * rng.uniform(0, 0.7))
+
+
 # What each level adds, with the chance that a patch gets it. From "aggressive" on, the patches
 # are also drawn more often from the rare classes.
-LEVELS: dict[str, list[tuple[Callable[[Patch, Random], None], float]]] = {
+LEVELS: dict[str, Changes] = {
     "none": [],
     "basic": [(flip_and_turn, 1)],
     "advanced": [(scale, 0.5), (brightness, 0.5), (contrast, 0.5), (gamma, 0.5), (band_noise, 0.5)],
@@ -167,13 +181,20 @@ LEVELS: dict[str, list[tuple[Callable[[Patch, Random], None], float]]] = {
 }
 COLOUR_CHANGES = {
     *(brightness, contrast, gamma, band_noise, pixel_noise),
-    *(blur, motion_blur, holes, drop_band, shuffle_bands),
+    *(blur, motion_blur, holes, drop_band, shuffle_bands, thin_cloud, cloud_shadow),
 }
 OVERSAMPLING = ("aggressive", "extreme")
 
 
 def _uniform(rng: Random, limit: float, *shape: int) -> Tensor:
     return torch.from_numpy(rng.uniform(-limit, limit, shape)).float()
+
+
+def _drifts(patch: Patch, rng: Random) -> Tensor:
+    """From 0 to 1, in soft shapes that leave about half of the patch clear."""
+    knots = int(rng.integers(2, 7))
+    noise = _uniform(rng, 1.5, 1, 1, knots, knots)
+    return functional.interpolate(noise, patch.size, mode="bicubic")[0].clamp(0, 1)
 
 
 def _box(patch: Patch, rng: Random, share: float) -> tuple[slice, slice, slice]:

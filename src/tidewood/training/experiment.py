@@ -52,7 +52,8 @@ class Experiment:
         self.evaluator = Evaluator(cells, device, origin.tile_size, origin.overlap)
 
     def course(self, training: np.ndarray) -> Course:
-        patches = CellPatches(self.cells, training, self.recipe.augmentation in OVERSAMPLING)
+        oversample = self.recipe.oversample or self.recipe.augmentation in OVERSAMPLING
+        patches = CellPatches(self.cells, training, oversample)
         return Course(patches, self.cells.bands, self.cells.classes, self.recipe)
 
     def length(self, training: np.ndarray, seconds: float = math.inf) -> Length:

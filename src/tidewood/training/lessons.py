@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from tidewood.errors import TidewoodError
 from tidewood.imagery.names import HEIGHT
-from tidewood.training.augmentation import augment
+from tidewood.training.augmentation import augment, choose_changes
 from tidewood.training.device import Device
 from tidewood.training.loop import Batch, Lesson
 from tidewood.training.losses import one_hot
@@ -42,13 +42,15 @@ class Course:
         self.sample = torch.from_numpy(sample)
         self._pixels = np.bincount(labels.ravel(), minlength=len(classes))[: len(classes)]
 
-    def batch(self, rng: np.random.Generator) -> Batch:
+    def batch(self, rng: np.random.Generator, progress: float = 0) -> Batch:
         recipe = self.recipe
         bands, labels = map(
             torch.from_numpy, self.source.batch(rng, recipe.batch_size, recipe.patch)
         )
         targets = one_hot(labels, len(self.classes))
-        augment(bands, targets, recipe.augmentation, len(self.bands) - (HEIGHT in self.bands), rng)
+        colour_bands = len(self.bands) - (HEIGHT in self.bands)
+        changes = choose_changes(recipe.augmentation, recipe.haze, progress > 1 - recipe.upright)
+        augment(bands, targets, changes, colour_bands, rng)
         return bands, targets
 
     def lesson(

@@ -35,7 +35,7 @@ class Lesson:
     """What one run learns from."""
 
     name: str
-    batch: Callable[[np.random.Generator], Batch]
+    batch: Callable[[np.random.Generator, float], Batch]  # Given the run's progress.
     class_weights: Tensor
     length: Length
     # Gives the IoU for the learning curve. Early stopping and the plateau schedule follow it.
@@ -111,7 +111,11 @@ class Trainer:
         seed = [self.recipe.seed, *self.lesson.name.encode()]
         with ThreadPoolExecutor(feeders) as pool:
             coming = (
-                pool.submit(self.lesson.batch, np.random.default_rng([*seed, step]))
+                pool.submit(
+                    self.lesson.batch,
+                    np.random.default_rng([*seed, step]),
+                    self.lesson.length.progress(step + 1, self.history.seconds),
+                )
                 for step in itertools.count(self.history.steps)
             )
             yield from in_order(coming, ahead=feeders + 1)

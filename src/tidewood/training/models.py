@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from torch import Tensor
 
 from tidewood.errors import TidewoodError
+from tidewood.imagery.names import HEIGHT
 from tidewood.inference.model import Model, open_model
 from tidewood.training.export import read_weights
+from tidewood.training.networks.height import FeaturesWithHeight
 from tidewood.training.networks.refinement import Features, Segmenter
 from tidewood.training.networks.registry import architecture, find_encoder_weights, load_encoder
 from tidewood.training.recipe import Recipe, convert
@@ -56,7 +58,7 @@ class Origin:
 
 
 def build(network: dict[str, Any], bands: Sequence[str], classes: int) -> Segmenter:
-    features = Features(bands, network["spectral"])
+    features = (FeaturesWithHeight if HEIGHT in bands else Features)(bands, network["spectral"])
     inner = architecture(network["name"]).build(features.count, classes)
     return Segmenter(features, inner, classes, network["refine"])
 

@@ -58,6 +58,9 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     # Batch normalisation cannot learn from one value, which is what global pooling leaves.
     batch_size: Annotated[int, Meta(ge=2, le=1024)] = 8
     augmentation: Augmentation = "advanced"
+    haze: Share = 0.0
+    upright: Share = 0.0
+    oversample: bool = False
     mangrove_patches: Settings | None = None
 
     # `steps` and `minutes` replace the length that `epochs` gives; the run is then cut into
@@ -127,8 +130,12 @@ NAMED: dict[str, Settings] = {
     "fine-tune": {
         "steps": 600,
         "epochs": 5,
-        "learning_rate": 5e-4,
-        "augmentation": "basic",
+        "learning_rate": 1e-3,
+        "loss": "bce",
+        # Labels are drawn under clear skies, and the model must not forget cloudier ones.
+        "haze": 0.3,
+        "upright": 0.4,
+        "oversample": True,
         "freeze_statistics": True,
         "match_area": True,
         "refit": 2.0,
@@ -194,7 +201,7 @@ def build_recipe(*layers: Mapping[str, Any]) -> Recipe:
         if _LENGTHS & layer.keys():
             settings.update(steps=None, minutes=None)
         if "mangrove_patches" in layer:  # They come augmented, and hold nothing out.
-            settings.update(augmentation="none", validation="none", match_area=False)
+            settings.update(augmentation="none", haze=0, validation="none", match_area=False)
         settings.update(layer, card={**settings.get("card", {}), **_table(layer.get("card", {}))})
     settings.pop("base", None)
     for key in _CHOICES & settings.keys():

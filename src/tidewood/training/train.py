@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from tidewood import __version__, feedback
 from tidewood.errors import TidewoodError
 from tidewood.inference.card import ModelCard, Units
+from tidewood.language import translated
 from tidewood.outputs import staged_outputs
 from tidewood.training import mangrove_patches
 from tidewood.training.cells import Cells
@@ -33,6 +34,7 @@ from tidewood.training.splits import make_folds
 # Finer imagery can be averaged down to the trained pixel size; coarser lacks what the model saw.
 FINEST_SHARE = 1 / 8
 COARSEST_SHARE = 1.5
+LARGE_AREA_BIAS = 0.2
 PREPARED, TRAINED = 0.05, 0.95
 
 
@@ -201,6 +203,7 @@ def _with_labels(
             before=scores["iou_before"],
             after=scores["iou"],
         )
+    _warn_of_area_bias(scores)
     return replace(
         card,
         trained_pixel_sizes=card.trained_pixel_sizes or trained,
@@ -210,14 +213,31 @@ def _with_labels(
     )
 
 
-def _summary(card: ModelCard, output: Path, report: Path) -> str:
-    scores, lines = card.scores, [f"Trained {output} for {', '.join(card.classes[1:])}."]
-    if scores.get("iou") is None:
-        lines.append("It has not been scored on held-out labels.")
-    else:
-        before = scores.get("iou_before")
-        lines.append(
-            f"IoU on held-out labels ({scores['validation']}): {scores['iou']:.3f}"
-            + ("." if before is None else f", and {before:.3f} before fine-tuning.")
+def _warn_of_area_bias(scores: dict[str, Any]) -> None:
+    """By fold, since errors at different sites cancel in the pooled figure."""
+    biases = [
+        own["area_bias"] or 0
+        for fold in scores.get("folds", ())
+        for own in list(fold["classes"].values())[1:]
+    ]
+    if abs(worst := max(biases, key=abs, default=0)) > LARGE_AREA_BIAS:
+        feedback.warn(
+            "On held-out ground, a class's area was off by up to {bias:+.0%}; check this model's "
+            "maps with Assess accuracy and area before you report their hectares.",
+            bias=worst,
         )
-    return "\n".join([*lines, f"Report: {report}"])
+
+
+def _summary(card: ModelCard, output: Path, report: Path) -> str:
+    scores, classes = card.scores, ", ".join(card.classes[1:])
+    lines = [translated("Trained {path} for {classes}.", path=output, classes=classes)]
+    if scores.get("iou") is None:
+        lines.append(translated("It has not been scored on held-out labels."))
+    else:
+        lines.append(translated("IoU on held-out labels: {iou:.3f}", iou=scores["iou"]))
+    if scores.get("iou_before") is not None:
+        lines.append(translated("IoU before fine-tuning: {iou:.3f}", iou=scores["iou_before"]))
+    if scores.get("area_bias") is not None:
+        bias = scores["area_bias"]
+        lines.append(translated("Mapped area against held-out labels: {bias:+.1%}", bias=bias))
+    return "\n".join([*lines, translated("Report: {path}", path=report)])

@@ -28,7 +28,7 @@ NON_COMMERCIAL = "NVIDIA licenses the pretrained MiT encoder for non-commercial 
 class Architecture:
     build: Callable[[int, int], nn.Module]  # from the numbers of bands and classes
     repository: str | None = None
-    # With no attention or global pooling, a pixel's class does not depend on the tile's size.
+    # With a short reach and no attention, a pixel's class does not depend on the tile's size.
     local: bool = False
     licence: str | None = None
 
@@ -40,7 +40,7 @@ def _from_library(decoder: str, encoder: str, bands: int, classes: int) -> nn.Mo
 
 
 NETWORKS = {
-    "unet": Architecture(partial(_from_library, "unet", "tu-resnet34"), RESNET34, local=True),
+    "unet": Architecture(partial(_from_library, "unet", "tu-resnet34"), RESNET34),
     "unet-small": Architecture(SmallUNet, local=True),
     "compact": Architecture(CompactNet, local=True),
     "deeplabv3plus": Architecture(partial(_from_library, "deeplabv3plus", "tu-resnet34"), RESNET34),

@@ -47,11 +47,10 @@ def run_study(
         with prepared_cells(design.data, widest, report_path.parent, PREPARED) as cells:
             folds = make_folds(cells, widest.recipe, design.data)
             identity = cells.identity(fold.held_out for fold in folds)
-            experiments = [
-                (arm, Experiment(seen, origin, chosen, checkpoints))
-                for arm, origin, seen in _arms(design, origins, cells)
-                for checkpoints in [run_checkpoints(output, origin, identity, seen.bands)]
-            ]
+            experiments = []
+            for arm, origin, seen in _arms(design, origins, cells):
+                checkpoints = run_checkpoints(output, origin, identity, seen.bands)
+                experiments.append((arm, Experiment(seen, origin, chosen, checkpoints)))
             outcomes = []
             with feedback.stage(PREPARED, 1):
                 for done, (arm, experiment) in enumerate(experiments):
