@@ -107,12 +107,13 @@ def _gdal_reader(source: ImageSource, masked: bool) -> Callable[[], None]:
     return read
 
 
-def maps(model: str = "fast") -> None:
+def maps(model: str = "fast", word: str = "") -> None:
+    """Of the forms that have `word` in their name."""
     mapper = Mapper(MapSettings(model=model))
     reference = FOLDER / "reference.tif"
     hectares = mapper.map(ImageSource(JAMBELI), MapOutputs(reference))["hectares"]
     print_row("Form", "Pixels that agree", "Mangrove area")
-    for name in FORMS:
+    for name in (name for name in FORMS if word in name):
         found = mapper.map(ImageSource(form_path(name)), MapOutputs(FOLDER / "map.tif"))["hectares"]
         agreement = _agreement(FOLDER / "map.tif", reference)
         print_row(name, f"{agreement:.3%}", f"{found / hectares - 1:+.2%}")

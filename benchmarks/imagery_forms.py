@@ -83,7 +83,13 @@ class Original:
                 dataset.scales, dataset.offsets = [scale] * len(values), [offset] * len(values)
         return path
 
-    def warped(self, crs: CRS | str, transform: Affine | None = None, size: int = 0) -> "Original":
+    def warped(
+        self,
+        crs: CRS | str,
+        transform: Affine | None = None,
+        size: int = 0,
+        kernel: str = "bilinear",
+    ) -> "Original":
         height, width = self.valid.shape
         if transform is None:
             bounds = rasterio.transform.array_bounds(height, width, self.transform)
@@ -100,7 +106,7 @@ class Original:
             dst_crs=crs,
             nodata=0,
             src_nodata=0,
-            resampling=Resampling.bilinear,
+            resampling=Resampling[kernel],
         )
         return Original(counts, CRS.from_user_input(crs), transform)
 
@@ -216,12 +222,16 @@ def south_up(scene: Original, folder: Path) -> Path:
     return flipped.write(folder / "a.tif", nodata=0)
 
 
-def rotated(scene: Original, folder: Path) -> Path:
+def reprojected(scene: Original, folder: Path, crs: str, kernel: str) -> Path:
+    return scene.warped(crs, kernel=kernel).write(folder / "a.tif", nodata=0)
+
+
+def rotated(scene: Original, folder: Path, kernel: str) -> Path:
     height, width = scene.valid.shape
     size = round(0.94 * max(height, width) + 0.35 * min(height, width))
     turn = Affine.translation(width / 2, height / 2) @ Affine.rotation(20)
     transform = scene.transform @ turn @ Affine.translation(-size / 2, -size / 2)
-    return scene.warped(scene.crs, transform, size).write(folder / "a.tif", nodata=0)
+    return scene.warped(scene.crs, transform, size, kernel).write(folder / "a.tif", nodata=0)
 
 
 Form = Callable[[Original, Path], Path | str]
@@ -266,9 +276,11 @@ LOSSLESS: dict[str, Form] = {
     "QGIS sub-layer of that zip": safe_sub_layer,
 }
 RESAMPLED: dict[str, Form] = {
-    "Rotated 20 degrees": rotated,
-    "Degrees": lambda scene, folder: scene.warped("EPSG:4326").write(folder / "a.tif", nodata=0),
-    "Web Mercator": lambda scene, folder: scene.warped("EPSG:3857").write(
-        folder / "a.tif", nodata=0
-    ),
+    f"{name}, {kernel}": partial(form, kernel=kernel)
+    for name, form in (
+        ("Rotated 20 degrees", rotated),
+        ("Degrees", partial(reprojected, crs="EPSG:4326")),
+        ("Web Mercator", partial(reprojected, crs="EPSG:3857")),
+    )
+    for kernel in ("nearest", "bilinear")
 }

@@ -11,11 +11,12 @@ from tidewood.imagery.files import open_raster
 from tidewood.imagery.masks import DATA_MASK, RULES
 from tidewood.imagery.mosaic import Tile, mosaic, several_images
 from tidewood.imagery.product import Calibration, Mask, Product
+from tidewood.imagery.radiometry import BROWSER
 from tidewood.imagery.raster_bands import is_top_of_atmosphere, tagged_band
 from tidewood.imagery.source import ImageSource
 
 # EO Browser and Copernicus Browser stretch reflectance from 0 to 1 over all 16 bits.
-BROWSER_RAW = Calibration(1 / 65535, 0.0, "the browser's 16-bit convention")
+BROWSER_RAW = Calibration(1 / 65535, 0.0, BROWSER)
 
 
 def is_band_file(member: PurePath, tile: Tile) -> bool:

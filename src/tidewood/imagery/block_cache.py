@@ -10,7 +10,7 @@ from rasterio.enums import Interleaving
 from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.io import DatasetReader
 
-from tidewood.imagery.files import open_raster
+from tidewood.imagery.files import files_behind, open_raster
 
 _OPTION = "GDAL_CACHEMAX"
 # For the blocks that are written, or read from other files, between two uses of a strip.
@@ -26,7 +26,7 @@ class StoredBlocks:
         self._raster_height = dataset.height
         sources = [
             file
-            for file in (dataset.files if dataset.driver == "VRT" else [])
+            for file in (files_behind(dataset) if dataset.driver == "VRT" else [])
             if not file.lower().endswith((".vrt", ".ovr", ".msk", ".xml"))
             and (file.startswith("/vsi") or os.path.exists(file))
         ]

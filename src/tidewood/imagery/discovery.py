@@ -11,7 +11,7 @@ from tidewood.errors import TidewoodError
 from tidewood.imagery import gaofen, names
 from tidewood.imagery.band_files import describe_band_files, is_band_file, scene_key
 from tidewood.imagery.bundle import ARCHIVE_SUFFIXES, Bundle
-from tidewood.imagery.files import display_name, open_raster
+from tidewood.imagery.files import display_name, files_behind, open_raster
 from tidewood.imagery.metadata import SENTINEL2_FILE
 from tidewood.imagery.mosaic import Tile, mosaic, several_images
 from tidewood.imagery.product import Band, Product
@@ -62,7 +62,8 @@ def describe(source: ImageSource) -> Product:
 def describe_height(path: str) -> tuple[Band, list[Path]]:
     """The height band in a raster or a folder of tiles, and the files that hold it."""
     if not _is_bundle(Path(path)):
-        return _height_band(path, Path(path).stem), [Path(path)]
+        with open_raster(path) as dataset:
+            return _height_band(path, Path(path).stem), list(map(Path, files_behind(dataset)))
     bundle = Bundle.open(Path(path))
     members = _rasters(bundle)
     members = [member for member in members if _is_height(member)] or members

@@ -50,6 +50,23 @@ def open_raster(raster: str) -> DatasetReader:
         ) from error
 
 
+def _one_spelling(file: str) -> str:
+    return os.path.realpath(file) if os.path.exists(file) else file
+
+
+def files_behind(dataset: DatasetReader) -> list[str]:
+    """GDAL's own list stops at a VRT's sources, which may be VRTs themselves."""
+    found = dict.fromkeys(dataset.files)
+    waiting = [file for file in found if file != dataset.name]
+    while waiting:
+        if (file := waiting.pop()).lower().endswith(".vrt") and os.path.exists(file):
+            with open_raster(file) as inner:
+                new = [name for name in map(_one_spelling, inner.files) if name not in found]
+            found |= dict.fromkeys(new)
+            waiting += new
+    return list(found)
+
+
 @contextmanager
 def reading(raster: str) -> Iterator[None]:
     try:

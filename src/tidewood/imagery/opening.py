@@ -138,7 +138,7 @@ def log_reading(scene: Scene) -> None:
         feedback.info(
             "{name}: {label} (band {band} of {file}) x {scale:.6g} {offset:+.6g}, from {basis}.",
             name=name,
-            **band,
+            **band | {"basis": radiometry.basis_for_people(band["basis"])},
         )
         if name == HEIGHT and has_words(band["label"], "mns|dsm"):
             feedback.warn(

@@ -9,6 +9,7 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.imagery.product import Band, Calibration
 from tidewood.imagery.source import ImageSource
+from tidewood.language import translated
 
 # Leaves out -9999, -32768 and 65535, which are fill or saturation whether tagged or not.
 STORED_LIMITS = (-9000.0, 65534.0)
@@ -22,7 +23,7 @@ BLACK, DARK, DIM = 0.04, 0.08, 0.2
 # Bases under which the numbers are exact, and no shift can hide in the pixels.
 SETTINGS, PREPARED, LANDSAT = "your settings", "Tidewood's own tags", "Landsat's metadata"
 GAINS = "your gains"
-PIXELS = "the pixel values"
+PIXELS, TAGS, BROWSER = "the pixel values", "the file's tags", "the browser's 16-bit convention"
 COUNTS, FRACTIONS = Calibration(1e-4, 0.0, PIXELS), Calibration(1.0, 0.0, PIXELS)
 # These see more of the atmosphere than of the ground, and its correction can overshoot in them.
 _NO_EVIDENCE = ("coastal", "blue", "cirrus", "nir09")
@@ -95,6 +96,21 @@ def looks_uncorrected(names: Sequence[str], reflectance: np.ndarray) -> bool:
         return False
     blue, green = bands["blue"][plants], bands["green"][plants]
     return bool(np.mean(bands["blue"] < 0.055) < 0.001 and np.mean(blue > green) > 0.5)
+
+
+def basis_for_people(basis: str) -> str:
+    """Anything else is the name of a metadata file."""
+    phrases = {
+        Calibration().basis: translated("the values as stored"),
+        SETTINGS: translated("your settings"),
+        GAINS: translated("your gains"),
+        PREPARED: translated("Tidewood's own tags"),
+        LANDSAT: translated("Landsat's metadata"),
+        PIXELS: translated("the pixel values"),
+        TAGS: translated("the file's tags"),
+        BROWSER: translated("the browser's 16-bit convention"),
+    }
+    return phrases.get(basis, basis)
 
 
 def applied(calibrations: Sequence[Calibration], stored: np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ from rasterio.io import DatasetReader
 
 from tidewood.errors import TidewoodError
 from tidewood.imagery import names
-from tidewood.imagery.files import open_raster, reading
+from tidewood.imagery.files import files_behind, open_raster, reading
 from tidewood.imagery.masks import DATA_MASK, RULES
 from tidewood.imagery.product import Band, Calibration, Mask, Product
-from tidewood.imagery.radiometry import LANDSAT, PREPARED
+from tidewood.imagery.radiometry import LANDSAT, PREPARED, TAGS
 from tidewood.imagery.sampling import spread_windows
 from tidewood.imagery.source import ImageSource
 
@@ -33,7 +33,7 @@ def describe_raster(raster: str, name: str, source: ImageSource) -> Product:
         _check_imagery(dataset, name)
         labels = _labels(dataset, name)
         sensor = source.sensor or names.guess_sensor(labels, name)
-        product = Product(name, [], files=[Path(file) for file in dataset.files], sensor=sensor)
+        product = Product(name, [], files=list(map(Path, files_behind(dataset))), sensor=sensor)
         for index, label in zip(dataset.indexes, labels, strict=True):
             meaning = names.canonical(label, sensor) or _by_wavelength(dataset, index)
             meaning = meaning or names.plain(label) or f"band{index}"
@@ -68,9 +68,9 @@ def tagged_band(
     if (scale, offset) != (1, 0):
         # An offset in counts with no scale beside it is Sentinel-2's.
         scale = 1e-4 if scale == 1 and offset == -1000 else scale
-        return replace(band, calibration=Calibration(scale, offset, "the file's tags"))
+        return replace(band, calibration=Calibration(scale, offset, TAGS))
     if "BOA_ADD_OFFSET" in tags:  # kept when GDAL converts a SAFE product
-        stated = Calibration(1e-4, float(tags["BOA_ADD_OFFSET"]) / 1e4, "the file's tags")
+        stated = Calibration(1e-4, float(tags["BOA_ADD_OFFSET"]) / 1e4, TAGS)
         return replace(band, calibration=stated if band.dtype == "uint16" else None)
     if names.has_words(f"{label} {file_name}", r"sr_b\d|l2s[pr]") and name in names.REFLECTIVE:
         return replace(band, calibration=LANDSAT_LEVEL2)

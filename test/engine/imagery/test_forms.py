@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 
 from benchmarks.imagery_forms import COMMON, LOSSLESS, RESAMPLED, browser, landsat, safe
 from tidewood.grid import Grid
@@ -64,6 +65,18 @@ def test_a_safe_product_gives_the_same_map_as_a_stack(scene, tmp_path, run):
             maps.append(dataset.read(1))
     assert (maps[0] == maps[1]).mean() >= 0.999
     assert np.array_equal(maps[1] == 255, ~scene.valid)
+
+
+def test_the_file_behind_nested_vrts_is_an_input(scene, tmp_path, run):
+    image = scene.write(tmp_path / "image.tif", nodata=0)
+    rasterio.shutil.copy(image, tmp_path / "inner.vrt", driver="VRT")
+    outer = tmp_path / "outer.vrt"
+    outer.write_text((tmp_path / "inner.vrt").read_text().replace("image.tif", "inner.vrt"))
+    run("prepare", outer, "-o", image, fails="is an input")
+    other = ImageSource(scene.write(tmp_path / "other.tif"), height=tmp_path / "height.vrt")
+    rasterio.shutil.copy(f"vrt://{outer}?bands=1", other.height, driver="VRT")
+    with open_scene(other) as opened:
+        assert image in opened.files
 
 
 def test_the_log_says_how_each_band_was_read(scene, tmp_path, read, log):

@@ -32,6 +32,7 @@ from tidewood.imagery.resampling import bounds_on, footprint
 from tidewood.imagery.sampling import spread_order
 from tidewood.imagery.scene import Scene
 from tidewood.imagery.source import ImageSource
+from tidewood.language import translated
 from tidewood.outputs import staged_outputs
 from tidewood.rasters import BLOCK
 
@@ -95,7 +96,8 @@ def pansharpen(
     feedback.progress(1)
     size = max(grid.ground_pixel_size())
     return {
-        "summary": f"{output}: {', '.join(bands)}\npixel size: {size:.3g} m",
+        "summary": f"{output}: {', '.join(bands)}\n"
+        + translated("pixel size: {size:.3g} m", size=size),
         "output": str(output),
         "bands": bands,
         "pixel_size": size,

@@ -24,6 +24,7 @@ from tidewood.imagery.preparation.outline import Outline, windows_inside
 from tidewood.imagery.preparation.stack import stack_raster
 from tidewood.imagery.raster_bands import PICTURE
 from tidewood.imagery.source import ImageSource
+from tidewood.language import translated
 from tidewood.outputs import Staging, staged_outputs
 from tidewood.rasters import BLOCK, float_raster
 
@@ -154,9 +155,9 @@ def result(paths: StackPaths, figures: dict[str, Any]) -> dict[str, Any]:
     feedback.progress(1)
     lines = [
         f"{paths.stack}: {', '.join(figures['bands'])}",
-        f"images: {figures['images']}",
-        f"clear looks a pixel: {figures['mean_looks']:.1f}",
-        f"not observed: {figures['unobserved_percent']:.1f}%",
+        translated("images: {count}", count=figures["images"]),
+        translated("clear looks a pixel: {looks:.1f}", looks=figures["mean_looks"]),
+        translated("not observed: {percent:.1f}%", percent=figures["unobserved_percent"]),
     ]
     return {"summary": "\n".join(lines), "output": str(paths.stack), **figures}
 
