@@ -154,7 +154,6 @@ def fill_in_training() -> None:
         "LABELS": project.addMapLayer(QgsVectorLayer(str(aerial / "brushwood.gpkg"), "brushwood")),
         "SURVEYED": project.addMapLayer(QgsVectorLayer(str(aerial / "sites.gpkg"), "sites")),
         "CLASSES": "brushwood",
-        "RECIPE": "spartina",
         "MINUTES": 30,
     }
     dialog = processing.createAlgorithmDialog("tidewood:trainmodel", values)

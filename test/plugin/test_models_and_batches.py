@@ -66,7 +66,6 @@ def test_the_example_model_trains_and_then_maps_spartina_and_species(
     model = QgsProcessingModelAlgorithm()
     assert model.fromFile(str(PLUGIN_FOLDER / EXAMPLE))
     in_miniature = {
-        "RECIPE": "general",
         "NETWORK": "unet-small",
         "STEPS": 40,
         "SETTINGS": "patch_size=64\n\nbatch_size=4\n",
