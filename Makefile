@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet
 QGIS := scripts/with_qgis.sh
 PLUGIN_CODE := __init__.py plugin.py i18n processing_provider ui
 # Modules of benchmarks/.
-BENCHMARKS ?= species species_scores species_fits mapping imagery measuring plugin
+BENCHMARKS ?= species species_scores species_fits mapping imagery measuring plugin training_speed training_sites training_fine_tune
 
 ENGINE := .venv/.engine .venv/.command
 MAPPING := $(ENGINE) .qgis/.plugin
