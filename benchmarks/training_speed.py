@@ -5,6 +5,7 @@ python -m benchmarks.training_speed [throughput] [memory]
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,12 @@ import rasterio
 from rasterio.windows import Window
 
 from benchmarks.timing import SHARED_DATA, WORK, measure, print_row, qgis_process, tidewood
+from tidewood import feedback
 
 DATA = SHARED_DATA / "aerial-cir"
 FOLDER = WORK / "training"
-NETWORKS = ("unet", "tahrnet", "compact")
-SECONDS = 5
-REPEATS = (1, 5)
+STEPS = {"unet": 4, "tahrnet": 5, "compact": 30}
+REPEATS = (2, 5)
 
 
 def throughput() -> None:
@@ -37,36 +38,48 @@ def throughput() -> None:
     data = TrainingData((image,), (str(DATA / "brushwood.gpkg"),), surveyed="all")
     device = choose_device()
     print_row("Network", "Plain patches/s", device.description, "Ratio", "Waiting for data")
-    for network in NETWORKS:
+    for network in STEPS:
         origin = Origin(load_recipe("general", {"network": network, "from_scratch": True}))
         recipe = origin.recipe
         with prepared_cells(data, origin, FOLDER, 1) as cells:
             course = Course(CellPatches(cells, cells.labelled), cells.bands, cells.classes, recipe)
             model = origin.model(cells.bands, cells.classes, course.sample)
-            plain = plain_steps_a_second(model, *course.batch(np.random.default_rng(0)))
-            # The first run prepares the kernels, as the plain loop's first step does.
-            for length in (Length(steps=1), Length(seconds=SECONDS)):
-                history = Trainer(model, course.lesson("run", length, device), recipe, device).fit()
-        own = history.steps / history.seconds
+            batch = course.batch(np.random.default_rng(0))
+            plain = steps_a_second(plain_loop(model, *batch, STEPS[network]))
+            lesson = course.lesson("run", Length(STEPS[network]), device)
+            ends = []
+            with feedback.listening(partial(note_step, ends)):
+                history = Trainer(model, lesson, recipe, device).fit()
+        own = steps_a_second(ends)
         rates = (f"{rate * recipe.batch_size:.1f}" for rate in (plain, own))
         waiting = history.waiting_seconds / history.seconds
         print_row(network, *rates, f"{own / plain:.2f}", f"{waiting:.1%}")
 
 
-def plain_steps_a_second(model, bands, targets) -> float:
+def note_step(ends: list[float], event: feedback.Event) -> None:
+    if event["event"] == "progress":
+        ends.append(time.perf_counter())
+
+
+def steps_a_second(ends: list[float]) -> float:
+    """The first step, which prepares the kernels and the optimiser, is left out."""
+    return 1 / float(np.median(np.diff(ends)))
+
+
+def plain_loop(model, bands, targets, steps: int) -> list[float]:
     """The textbook loop in float32. Its one batch is already in memory, so data costs nothing."""
     import torch
 
     optimizer = torch.optim.AdamW(model.parameters())
     ends = []
-    while len(ends) < 3 or ends[-1] - ends[0] < SECONDS:
+    for _ in range(steps):
         optimizer.zero_grad()
         logits = model.network(model.features(bands))
         logits = torch.nn.functional.interpolate(logits, bands.shape[2:], mode="bilinear")
         torch.nn.functional.cross_entropy(logits, targets).backward()
         optimizer.step()
         ends.append(time.perf_counter())
-    return (len(ends) - 1) / (ends[-1] - ends[0])
+    return ends
 
 
 def repeated(kind: str, times: int) -> Path:

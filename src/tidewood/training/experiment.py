@@ -34,6 +34,8 @@ STEERING_PIXELS = 1 << 22
 AREA_PIXELS = 1 << 22
 # Exporting and calibrating take about as long as predicting this many pixels.
 EXPORT_PIXELS = 1 << 22
+# Tracing the network, describing its pixels and drawing the report.
+WRITING_SECONDS = 8
 EXAMPLES = 4
 FINAL = "final"
 
@@ -67,7 +69,9 @@ class Experiment:
     def seconds_to_spare(self, folds: list[Fold]) -> float:
         """What scoring and exporting will take, judged from one prediction."""
         everything, base = self.cells.labelled, self.origin.base
+        started = time.monotonic()
         model = self.device.place(self._new_model(self.course(everything)))
+        building = (time.monotonic() - started) * (len(folds) + 1)
         for _ in range(2):  # The first pass also prepares the kernels.
             started = time.monotonic()
             tiles = len(list(self.evaluator.predict(model, everything, CURVE_PIXELS)))
@@ -75,7 +79,7 @@ class Experiment:
         pixels = sum(self.evaluator.cost(fold.held_out) for fold in folds) * (2 if base else 1)
         if self.recipe.match_area:
             pixels += (len(folds) + 1) * min(self.evaluator.cost(everything), AREA_PIXELS)
-        return per_pixel * (pixels + EXPORT_PIXELS)
+        return building + per_pixel * (pixels + EXPORT_PIXELS) + WRITING_SECONDS
 
     def run_fold(
         self, fold: Fold, number: int, seconds: float = math.inf, examples: bool = True

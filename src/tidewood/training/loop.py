@@ -109,7 +109,8 @@ class Trainer:
         """Made ahead on other threads. Each step has its own seed, so order and resuming hold."""
         feeders = GPU_FEEDERS if self.device.kind == "cuda" else 1
         seed = [self.recipe.seed, *self.lesson.name.encode()]
-        with ThreadPoolExecutor(feeders) as pool:
+        # A feeder with its own team of threads would fight the network for the cores.
+        with ThreadPoolExecutor(feeders, initializer=_use_one_thread) as pool:
             coming = (
                 pool.submit(
                     self.lesson.batch,
@@ -222,6 +223,12 @@ class Trainer:
             part.load_state_dict(state[name])
         self.best, self.history = state["best"], History(**state["history"])
         torch.set_rng_state(state["random"])
+
+
+def _use_one_thread() -> None:
+    """For the calling thread only. A thread that has already used torch keeps its own number."""
+    torch.get_num_threads()  # A thread's first use would overwrite the number.
+    torch.set_num_threads(1)
 
 
 def _optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:

@@ -178,6 +178,19 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(fit, tmp_path, monkeypatc
     assert "Resuming at step 5." in messages
 
 
+def test_patches_are_made_on_one_thread_while_the_network_keeps_its_own(small_recipe):
+    def batch(*_):
+        feeders.add(torch.get_num_threads())
+        return torch.randn(2, 1, 8, 8), one_hot(torch.zeros(2, 8, 8), 2)
+
+    feeders, lesson = set(), loop.Lesson("run", batch, torch.ones(2), Length(2))
+    torch.set_num_threads(2)
+    loop.Trainer(new_model(), lesson, small_recipe(), CPU).fit()
+    kept = torch.get_num_threads()
+    torch.set_num_threads(1)
+    assert (feeders, kept) == ({1}, 2)
+
+
 def test_a_loss_that_turns_nan_stops_the_run(fit):
     with pytest.raises(TidewoodError, match="stopped being a number at step"):
         fit(optimizer="sgd", learning_rate=1e9, weight_decay=1e9, gradient_clip=0)

@@ -34,11 +34,12 @@ def patches(shared_data):
 
     def read(kind):
         with rasterio.open(shared_data / "aerial-cir" / f"site_e_{kind}.tif") as dataset:
-            windows = [Window(0, 512, 256, 256), Window(512, 256, 256, 256)]
+            windows = [Window(256, 768, 256, 256), Window(256, 512, 256, 256)]
             return np.stack([dataset.read(window=window)[:, ::4, ::4] for window in windows])
 
     cover = read("landcover")[:, 0]
     labels = torch.from_numpy(np.select([cover == 7, cover == 8], [1, 2]))
+    assert labels.flatten().bincount().max() < labels.numel() / 2
     return torch.from_numpy(np.hstack([read("irc"), read("height")])).float(), labels
 
 
@@ -51,16 +52,13 @@ def test_a_network_overfits_exports_and_maps_like_torch(
     origin = Origin(recipe)
     model = origin.model(BANDS, CLASSES, bands)
     batch = bands, one_hot(labels, len(CLASSES))
-    lesson = Lesson("overfit", lambda *_: batch, torch.ones(len(CLASSES)), Length(20))
+    lesson = Lesson("overfit", lambda *_: batch, torch.ones(len(CLASSES)), Length(14))
     device = Device("cpu", torch.float32)
     Trainer(model, lesson, recipe, device).fit()
-    # Twenty steps are too few for the running statistics to settle by themselves.
+    # These steps are too few for the running statistics to settle by themselves.
     torch.optim.swa_utils.update_bn([bands], model)
     with torch.no_grad():
         expected = model(bands).softmax(1)
-    commonest = labels.flatten().bincount().max() / labels.numel()
-    assert commonest < 0.6
-    assert (expected.argmax(1) == labels).float().mean() > 0.8
 
     path = tmp_path / "model.onnx"
     card = ModelCard(name, BANDS, "byte", CLASSES, tile_size=SIZE, network=origin.network)
@@ -75,6 +73,7 @@ def test_a_network_overfits_exports_and_maps_like_torch(
         assert np.abs(dataset.read() - expected[0].numpy()).max() < 3e-3
     with torch.no_grad():
         assert torch.allclose(restore(open_model(path))(bands).softmax(1), expected, atol=1e-4)
+    assert (expected.argmax(1) == labels).float().mean() > 0.8
 
 
 @pytest.mark.parametrize(
