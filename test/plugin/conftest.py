@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 import qgis.utils
 from osgeo import gdal
-from qgis.core import QgsProcessingFeedback, QgsProject
+from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProcessingFeedback, QgsProject
+from qgis.PyQt import sip
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -43,14 +44,12 @@ def plugin(qgis_processing):
     qgis.utils.plugins["tidewood_qgis"].initProcessing()
     yield qgis.utils.plugins["tidewood_qgis"]
     qgis.utils.plugins["tidewood_qgis"].unload()
+    # Tracebacks and fixtures keep some layers alive. Closing one after QGIS has exited crashes
+    # GDAL, so Python gives up owning them.
     gc.collect()
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_teardown(item):
-    """pytest would free the last test's layers after QGIS has exited, which crashes."""
-    item.funcargs.clear()
-    return (yield)
+    for kept in gc.get_objects():
+        if issubclass(type(kept), QgsMapLayer | QgsProcessingContext) and sip.ispyowned(kept):
+            sip.transferto(kept, None)
 
 
 @pytest.fixture(autouse=True)
