@@ -49,6 +49,13 @@ def test_one_file_or_the_parent_folder_stands_for_the_scene(form, pattern, scene
     assert np.allclose(values, scene.counts / 10000, atol=1.5e-5)
 
 
+def test_landsats_mtl_stands_for_its_own_scene(scene, tmp_path, read):
+    landsat(scene, landsat(scene, tmp_path, "LT05"), "LC09")
+    sheet = tmp_path / "LC09_L2SP_011062_20210601_20210608_02_T1_MTL.txt"
+    sheet.touch()
+    assert np.allclose(read(sheet)[0], scene.counts / 10000, atol=1.5e-5)
+
+
 def test_a_folder_that_holds_only_the_zip(scene, tmp_path, read):
     archive = LOSSLESS["SAFE 05.11, zipped"](scene, tmp_path / "made")
     (tmp_path / "downloads").mkdir()

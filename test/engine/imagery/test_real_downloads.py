@@ -28,7 +28,7 @@ def test_eo_browser_folder_is_read_by_its_convention_and_masks(downloads, read):
 
 def test_the_shipped_model_maps_the_sundarbans_with_no_settings(downloads, tmp_path, run):
     """This depends on the shipped model being good."""
-    run("map", SUNDARBANS, "--model=fast", "-o", tmp_path / "map.tif")
+    run("map", SUNDARBANS, "-o", tmp_path / "map.tif")
     forest, villages, _ = mangrove_shares(tmp_path / "map.tif")
     assert forest > 0.95 and villages < 0.05
 
