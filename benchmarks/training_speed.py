@@ -51,7 +51,7 @@ def throughput() -> None:
             with feedback.listening(partial(note_step, ends)):
                 history = Trainer(model, lesson, recipe, device).fit()
         own = steps_a_second(ends)
-        rates = (f"{rate * recipe.batch_size:.1f}" for rate in (plain, own))
+        rates = (f"{rate * recipe.batch:.1f}" for rate in (plain, own))
         waiting = history.waiting_seconds / history.seconds
         print_row(network, *rates, f"{own / plain:.2f}", f"{waiting:.1%}")
 

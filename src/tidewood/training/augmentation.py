@@ -192,7 +192,7 @@ def _uniform(rng: Random, limit: float, *shape: int) -> Tensor:
 
 def _drifts(patch: Patch, rng: Random) -> Tensor:
     """From 0 to 1, in soft shapes that leave about half of the patch clear."""
-    knots = int(rng.integers(2, 7))
+    knots = 1 + int(patch.size / rng.uniform(16, 64))
     noise = _uniform(rng, 1.5, 1, 1, knots, knots)
     return functional.interpolate(noise, patch.size, mode="bicubic")[0].clamp(0, 1)
 

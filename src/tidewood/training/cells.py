@@ -67,7 +67,7 @@ class Cells:
 
     @property
     def labelled(self) -> np.ndarray:
-        return self.counts.any(axis=1)
+        return self.counts.sum(axis=1) > 0
 
     def with_bands(self, bands: list[str]) -> "Cells":
         """The same ground and labels, seen in some of the bands."""

@@ -64,7 +64,7 @@ class Experiment:
         if recipe.steps or recipe.minutes:
             return Length(recipe.steps or math.inf, seconds)
         patches = self.cells.area(training) / recipe.patch**2
-        return Length(recipe.epochs * math.ceil(patches / recipe.batch_size))
+        return Length(recipe.epochs * math.ceil(patches / recipe.batch))
 
     def seconds_to_spare(self, folds: list[Fold]) -> float:
         """What scoring and exporting will take, judged from one prediction."""

@@ -44,9 +44,7 @@ class Course:
 
     def batch(self, rng: np.random.Generator, progress: float = 0) -> Batch:
         recipe = self.recipe
-        bands, labels = map(
-            torch.from_numpy, self.source.batch(rng, recipe.batch_size, recipe.patch)
-        )
+        bands, labels = map(torch.from_numpy, self.source.batch(rng, recipe.batch, recipe.patch))
         targets = one_hot(labels, len(self.classes))
         colour_bands = len(self.bands) - (HEIGHT in self.bands)
         changes = choose_changes(recipe.augmentation, recipe.haze, progress > 1 - recipe.upright)

@@ -101,12 +101,12 @@ class _Survey:
         codes = np.zeros((grid.height, grid.width), np.uint16)
         for path, labels in self.image.labels.items():
             own = labels.read(grid)
-            found[path] += np.count_nonzero(own)
+            found[path] += int(np.count_nonzero(own))
             np.copyto(codes, own, where=own != UNLABELLED)
         surveyed = np.array(self.data.surveyed_everywhere)
         if self.image.surveyed:
             surveyed = self.image.surveyed.read(grid) != UNLABELLED
-            found[str(self.data.surveyed)] += np.count_nonzero(surveyed)
+            found[str(self.data.surveyed)] += int(np.count_nonzero(surveyed))
         return codes, surveyed & (codes == UNLABELLED)
 
     def scan(self, found: Counter[str]) -> None:
@@ -210,7 +210,7 @@ def _check_pixel_size(wanted: float, coarsest: float) -> None:
 
 def _check_overlap(surveys: list[_Survey], found: Counter[str], data: TrainingData) -> None:
     # A picture's own mask may well be empty; a layer that misses every image is a mistake.
-    for path in (*data.labels, data.surveyed):
+    for path in (*data.labels, str(data.surveyed)):
         if path in found and not found[path]:
             raise TidewoodError(
                 "Nothing in {path} falls on the imagery; check that both show the same place and "

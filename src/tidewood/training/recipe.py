@@ -24,6 +24,7 @@ Count = Annotated[int, Meta(ge=1)]
 Side = Annotated[int, Meta(ge=64, le=2048, multiple_of=32)]
 
 DEFAULT_PATCH_SIZE = 128
+DEFAULT_BATCH_PIXELS = 8 * DEFAULT_PATCH_SIZE**2
 
 Settings = dict[str, Any]
 T = TypeVar("T")
@@ -56,7 +57,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     pixel_size: Positive | None = None
     patch_size: Side | None = None
     # Batch normalisation cannot learn from one value, which is what global pooling leaves.
-    batch_size: Annotated[int, Meta(ge=2, le=1024)] = 8
+    batch_size: Annotated[int, Meta(ge=2, le=1024)] | None = None
     augmentation: Augmentation = "advanced"
     haze: Share = 0.0
     upright: Share = 0.0
@@ -101,6 +102,11 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def patch(self) -> int:
         return self.patch_size or DEFAULT_PATCH_SIZE
+
+    @property
+    def batch(self) -> int:
+        """By default, larger patches come in smaller batches, so that a step takes no longer."""
+        return self.batch_size or min(max(DEFAULT_BATCH_PIXELS // self.patch**2, 2), 8)
 
     def check_classes(self, classes: Sequence[str]) -> None:
         if isinstance(self.class_weights, tuple) and len(self.class_weights) != len(classes):
@@ -150,6 +156,7 @@ NAMED: dict[str, Settings] = {
     "spartina": {
         "network": "segformer-b2",
         "patch_size": 224,
+        "batch_size": 8,
         "augmentation": "basic",
         "epochs": 75,
         "patience": 20,

@@ -134,10 +134,11 @@ def _sites(cells: Cells, data: TrainingData) -> tuple[list[str], np.ndarray]:
     labels = [label or f"site {number}" for number, label in enumerate(labels, 1)]
     _, firsts, codes = np.unique(np.char.lower(labels), return_index=True, return_inverse=True)
     sites = {
-        crs: PolygonLabels(layer.geometry.to_numpy(), codes + 1) for crs, layer in layers.items()
+        crs: PolygonLabels(layer.geometry.to_numpy(), (codes + 1).tolist())
+        for crs, layer in layers.items()
     }
     groups = np.full(len(cells.places), NO_SITE)
-    for number in np.flatnonzero(cells.labelled):
+    for number in np.flatnonzero(cells.labelled).tolist():
         image, row, column = cells.places[number]
         grid = cells.grids[image]
         drawn = sites[grid.crs].read(grid.crop(Window(column * CELL, row * CELL, CELL, CELL)))

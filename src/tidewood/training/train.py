@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
 from tidewood import __version__, feedback
 from tidewood.errors import TidewoodError
@@ -63,7 +65,7 @@ def train(
     if output.suffix.lower() != ".onnx" or report.suffix.lower() not in (".html", ".htm"):
         raise TidewoodError("Give the model the extension .onnx, and the report .html.")
     origin = Origin(recipe)
-    inputs = [*data.files, origin.base and origin.base.path, recipe.teacher]
+    inputs = [*data.files, origin.base.path if origin.base else None, recipe.teacher]
     with staged_outputs(inputs) as staging:
         model_path, report_path = staging.path(output), staging.path(report)
         chosen = choose_device(device, threads)
@@ -137,6 +139,10 @@ def _on_mangrove_patches(origin: Origin, device: Device, output: Path, deadline:
     bands, classes = mangrove_patches.BANDS, mangrove_patches.CLASSES
     course = Course(mangrove_patches.MangrovePatches(settings), bands, classes, recipe)
     model = origin.model(bands, classes, course.sample)
+    if origin.base:
+        # Deep layers see more ground and less padding in larger patches, which shifts their means.
+        with torch.no_grad():
+            update_bn([course.sample], model)
     length = Length(recipe.steps or math.inf, max(deadline - time.monotonic(), 1))
     checkpoints = run_checkpoints(output, origin)
     trainer = Trainer(model, course.lesson(FINAL, length, device), recipe, device)

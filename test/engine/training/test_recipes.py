@@ -29,6 +29,12 @@ def test_a_file_overrides_its_base_and_the_command_overrides_the_file(tmp_path):
     assert recipe.settings()["teacher"] == "big.onnx"
 
 
+def test_larger_patches_come_in_smaller_batches_unless_the_size_is_given():
+    batches = [load_recipe(None, {"patch_size": size}).batch for size in (64, 192, 256, 512)]
+    assert batches == [8, 3, 2, 2]
+    assert load_recipe(None, {"patch_size": 256, "batch_size": 6}).batch == 6
+
+
 def test_the_length_given_last_replaces_the_recipes():
     recipe = load_recipe(None, {"fine_tune": "accurate", "minutes": 5})
     assert (recipe.steps, recipe.minutes) == (None, 5)

@@ -8,6 +8,7 @@ from timm.layers import ConvNormAct
 from torch import Tensor, nn
 from torch.nn import functional
 
+ENCODER_CHANNELS = (64, 256, 512, 1024, 2048)
 HEADS = 4
 REDUCTION = 16
 GROUPS = 16
@@ -99,7 +100,7 @@ class MHAGFNet(nn.Module):
     def __init__(self, bands: int, classes: int) -> None:
         super().__init__()
         self.encoder = timm.create_model("resnet50", in_chans=bands, features_only=True)
-        stem, *middle, deepest = self.encoder.feature_info.channels()
+        stem, *middle, deepest = ENCODER_CHANNELS
         self.deepest = ConvNormAct(deepest, FUSED_CHANNELS, 1)
         self.guides = nn.ModuleList(AttentionGuide(channels) for channels in middle)
         self.fusion = ConvNormAct(FUSED_CHANNELS + sum(middle) + stem, FUSED_CHANNELS, 1)

@@ -85,12 +85,13 @@ def find_encoder_weights(name: str, folder: Path | None) -> Path | None:
             file=WEIGHTS_FILE,
             repository=repository,
         )
+    # No revision is pinned: safetensors hold no code, and every shape is checked on loading.
     try:
-        return Path(hf_hub_download(repository, WEIGHTS_FILE, local_files_only=True))
+        return Path(hf_hub_download(repository, WEIGHTS_FILE, local_files_only=True))  # nosec B615
     except OSError:
         feedback.info("Downloading the pretrained encoder {name}.", name=repository)
     try:
-        return Path(hf_hub_download(repository, WEIGHTS_FILE))
+        return Path(hf_hub_download(repository, WEIGHTS_FILE))  # nosec B615
     except Exception as error:  # The hub's client lets its HTTP library's errors through.
         raise TidewoodError(
             "The pretrained encoder {repository} could not be downloaded; give a folder with its "

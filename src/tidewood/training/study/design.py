@@ -97,10 +97,11 @@ def read_design(path: Path) -> Design:
         layers = (relative_to(path.parent, layer) for layer in (given.reference, changes))
         return build_recipe(defaults, *layers, {"network": network})
 
+    axes: dict[str, dict[str, Settings]] = {REFERENCE: {REFERENCE: {}}, **strategies}
     arms = [
         Arm(axis, strategy, recipe(network, changes))
         for network in dict.fromkeys(name.lower() for name in given.networks)
-        for axis, options in [(REFERENCE, {REFERENCE: {}}), *strategies.items()]
+        for axis, options in axes.items()
         for strategy, changes in options.items()
     ]
     for arm in arms:
