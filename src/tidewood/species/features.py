@@ -16,6 +16,7 @@ from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import ImageSource, Scene, open_scene
 from tidewood.imagery.resampling import footprint, resample
+from tidewood.language import translated
 from tidewood.outputs import staged_outputs
 from tidewood.rasters import float_raster
 from tidewood.species import optical
@@ -74,8 +75,12 @@ def build_features(
             )
     fraction = complete / (grid.width * grid.height)
     return {
-        "summary": f"{len(names)} features, all observed on {fraction:.0%} of the pixels: "
-        + ", ".join(names),
+        "summary": translated(
+            "{count} features, all observed on {fraction:.0%} of the pixels: {names}",
+            count=len(names),
+            fraction=fraction,
+            names=", ".join(names),
+        ),
         "features": names,
         "observed_fraction": fraction,
         "outputs": {"features": str(output)},

@@ -13,6 +13,7 @@ from tidewood.errors import TidewoodError
 from tidewood.imagery import ImageSource, Scene
 from tidewood.inference.card import ModelCard
 from tidewood.inference.model import INPUT_NAME
+from tidewood.language import translated
 from tidewood.outputs import staged_outputs
 from tidewood.species import DEFAULT_LEARNER
 from tidewood.species.coverage import Coverage
@@ -164,10 +165,19 @@ def _card(
 
 def _summary(card: ModelCard) -> str:
     model, baseline = card.scores["leave_one_out"], card.scores["baseline"]
-    verdict = "beats" if card.scores["beats_baseline"] else "does not clearly beat"
-    return (
-        f"{card.training['learner']} on {card.training['plot_count']} plots, "
-        f"{len(card.classes)} species and {len(card.bands)} features {verdict} the mean share: "
-        f"held-out KL {model['kl']:.3f} against {baseline['kl']:.3f}, "
-        f"Chebyshev {model['chebyshev']:.3f} against {baseline['chebyshev']:.3f}."
+    return translated(
+        "{learner} on {plots} plots, {species} species and {features} features {verdict} the mean "
+        "share: held-out KL {kl:.3f} against {baseline_kl:.3f}, Chebyshev {chebyshev:.3f} against "
+        "{baseline_chebyshev:.3f}.",
+        learner=card.training["learner"],
+        plots=card.training["plot_count"],
+        species=len(card.classes),
+        features=len(card.bands),
+        verdict=translated("beats")
+        if card.scores["beats_baseline"]
+        else translated("does not clearly beat"),
+        kl=model["kl"],
+        baseline_kl=baseline["kl"],
+        chebyshev=model["chebyshev"],
+        baseline_chebyshev=baseline["chebyshev"],
     )

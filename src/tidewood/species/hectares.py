@@ -6,6 +6,7 @@ import numpy as np
 
 from tidewood import feedback
 from tidewood.inference.card import ModelCard
+from tidewood.language import translated
 from tidewood.measure.tables import Table
 from tidewood.species.communities import Communities
 
@@ -64,13 +65,24 @@ class Hectares:
     def result(self) -> dict[str, Any]:
         species = self._card.classes
         lines = [
-            f"{name}: {covered:,.1f} ha on ground like the plots, {total:,.1f} ha in all"
+            translated(
+                "{name}: {covered:,.1f} ha on ground like the plots, {total:,.1f} ha in all",
+                name=name,
+                covered=covered,
+                total=total,
+            )
             for name, covered, total in zip(
                 species, self.expected - self.outside, self.expected, strict=True
             )
         ]
-        lines.append(f"unlike any plot: {self.outside.sum():,.1f} of {self.expected.sum():,.1f} ha")
-        lines.append(f"not observed: {self.unobserved:,.1f} ha")
+        lines.append(
+            translated(
+                "unlike any plot: {outside:,.1f} of {total:,.1f} ha",
+                outside=self.outside.sum(),
+                total=self.expected.sum(),
+            )
+        )
+        lines.append(translated("not observed: {hectares:,.1f} ha", hectares=self.unobserved))
         found = zip(self._communities.classes, self.by_community.tolist(), strict=True)
         return {
             "summary": "\n".join(lines),

@@ -10,6 +10,7 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import Scene
+from tidewood.language import translated
 from tidewood.rasters import BLOCK
 from tidewood.sheets import read_sheet
 from tidewood.species.locations import name_key, plot_names, shapes_by_plot, shapes_in_pixels
@@ -98,7 +99,9 @@ def read_plots(source: PlotSource, scene: Scene) -> Plots:
             used.append(index)
     left_out = {reason: plots for reason, plots in left_out.items() if plots}
     for reason, plots in left_out.items():
-        feedback.warn("Plots left out, {reason}: {names}.", reason=reason, names=", ".join(plots))
+        feedback.warn(
+            "Plots left out, {reason}: {names}.", reason=_worded(reason), names=", ".join(plots)
+        )
 
     if len(used) < FEWEST_PLOTS:
         raise TidewoodError(
@@ -118,6 +121,17 @@ def read_plots(source: PlotSource, scene: Scene) -> Plots:
         located[used],
         left_out,
     )
+
+
+def _worded(reason: str) -> str:
+    """The reasons are also keys of the result, where they stay English."""
+    return {
+        EMPTY: translated("empty"),
+        UNPLACED: translated("without a position"),
+        UNSURVEYED: translated("not in the table of shares"),
+        OFF_IMAGE: translated("off the image"),
+        UNOBSERVED: translated("under cloud or nodata"),
+    }[reason]
 
 
 def reading_order(shapes: np.ndarray) -> list[int]:

@@ -17,6 +17,7 @@ from tidewood.grid import Grid
 from tidewood.imagery.files import display_name, open_raster, reading
 from tidewood.imagery.resampling import Pixels
 from tidewood.imagery.sampling import spread_windows
+from tidewood.language import translated
 from tidewood.species import polarimetry
 
 SENTINEL1_FEATURES = ("S1_VV", "S1_VH")
@@ -88,7 +89,11 @@ def open_sentinel1(paths: Sequence[str], stack: ExitStack) -> Radar:
     if not named:
         feedback.info("The bands of {name} have no names, so the stronger is VV.", name=name)
     units = "dB" if in_decibels[0] else "linear power"
-    feedback.info("{name} is read as {units}.", name=name, units=units)
+    feedback.info(
+        "{name} is read as {units}.",
+        name=name,
+        units=units if in_decibels[0] else translated("linear power"),
+    )
 
     def read(window: Window) -> Pixels:
         pairs = zip(chosen, in_decibels, strict=True)
