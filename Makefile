@@ -5,13 +5,13 @@ PIP := $(BIN)/python -m pip install --quiet
 QGIS := scripts/with_qgis.sh
 PLUGIN_CODE := __init__.py plugin.py i18n processing_provider ui
 # Modules of benchmarks/.
-BENCHMARKS ?= species species_scores species_fits mapping imagery measuring plugin training_speed training_sites training_fine_tune
+BENCHMARKS ?= species species_scores species_fits mapping models imagery measuring plugin training_speed training_sites training_fine_tune
 
 ENGINE := .venv/.engine .venv/.command
 MAPPING := $(ENGINE) .qgis/.plugin
 
 .PHONY: env demo process test test-engine test-plugin test-wheel lint bench screenshot zip wheel
-.PHONY: test-release translations reference
+.PHONY: models test-release translations reference
 
 env: $(MAPPING) .venv/.train .venv/.dev .qgis/.tests
 
@@ -57,6 +57,15 @@ lint: $(ENGINE) .venv/.train .venv/.dev
 
 bench: env
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+
+# About an hour on two cores. It needs ../shared/data.
+models: $(ENGINE) .venv/.train
+	for name in first-pass guide; do \
+		$(BIN)/tidewood train --recipe models/$$name.toml -o build/models/$$name.onnx || exit; done
+	for name in accurate fast; do \
+		$(BIN)/tidewood train --recipe models/$$name.toml -o models/$$name.onnx \
+			--report build/models/$$name.html || exit; done
+	$(BIN)/python -m benchmarks.models --write
 
 screenshot: $(MAPPING)
 	rm -rf build/screenshot

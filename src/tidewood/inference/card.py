@@ -26,7 +26,7 @@ class ModelCard:
     # A segmentation's first class is the background; a distribution's classes are all species.
     kind: Literal["segmentation", "distribution"] = "segmentation"
     # Ground metres. Imagery within `trained_pixel_sizes` is mapped as it is, imagery within
-    # `valid_pixel_sizes` is resampled to the nearest trained size, and the rest is refused.
+    # `valid_pixel_sizes` is resampled towards them, and the rest is refused.
     trained_pixel_sizes: list[float] = field(default_factory=list)
     valid_pixel_sizes: list[float] = field(default_factory=list)
     tile_size: int = 512

@@ -1,5 +1,6 @@
 """Run a model over a scene tile by tile, reading and writing while the network works."""
 
+import math
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,9 @@ from tidewood.vectors import VectorSource
 RUN_PIXELS = 2048
 # Pixel sizes are nominal: Web Mercator's, or a 10 m grid far from its meridian, are a little off.
 PIXEL_SIZE_TOLERANCE = 1.02
+# Coarse imagery is enlarged only this much. As it is, it loses narrow fringes; enlarged further,
+# its blurred shores are mapped as more vegetation.
+MOST_ENLARGED = 1.3
 
 T = TypeVar("T", covariant=True)
 
@@ -184,11 +188,15 @@ def network_grid(grid: Grid, card: ModelCard) -> Grid:
     low, high = card.trained_pixel_sizes
     if low / PIXEL_SIZE_TOLERANCE <= min(sizes) and max(sizes) <= high * PIXEL_SIZE_TOLERANCE:
         return grid
-    target = (low * high) ** 0.5
+    target = resampled_pixel_size(min(sizes), card)
     return grid.resized(
         max(1, round(grid.width * sizes[0] / target)),
         max(1, round(grid.height * sizes[1] / target)),
     )
+
+
+def resampled_pixel_size(own: float, card: ModelCard) -> float:
+    return max(math.sqrt(math.prod(card.trained_pixel_sizes)), own / MOST_ENLARGED)
 
 
 def in_order(futures: Iterable[Pending[T]], ahead: int) -> Iterator[T]:

@@ -20,6 +20,7 @@ from tidewood.imagery import ImageSource, open_scene
 from tidewood.imagery.names import HEIGHT
 from tidewood.inference.card import ModelCard, Units
 from tidewood.inference.gaps import fill_tile
+from tidewood.inference.tiling import resampled_pixel_size
 from tidewood.rasters import NOT_OBSERVED, OTHER
 from tidewood.training.cells import CELL, CellFile, Cells
 from tidewood.training.classes import BACKGROUND, name_classes, parse_classes
@@ -162,7 +163,7 @@ def _natural_pixel_size(own: float, base: ModelCard | None) -> float:
     if base and base.trained_pixel_sizes:
         (low, high), (finest, coarsest) = base.trained_pixel_sizes, base.valid_pixel_sizes
         if finest <= own <= coarsest and not low / 1.05 <= own <= high * 1.05:
-            own = math.sqrt(low * high)
+            own = resampled_pixel_size(own, base)
     return float(f"{own:.3g}")
 
 
