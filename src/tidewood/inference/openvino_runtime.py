@@ -14,6 +14,8 @@ from tidewood.inference.model import Model
 if TYPE_CHECKING:
     from tidewood.inference.graphs import Precision
 
+_FIRST_CALL = threading.Lock()
+
 
 class OpenVinoRuntime:
     batch_size = 1
@@ -34,6 +36,11 @@ class OpenVinoRuntime:
         self._local = threading.local()
         self.workers = workers
         self.description = f"CPU, OpenVINO {openvino.__version__.split('-')[0]}, {precision}"
+        # OpenVINO's binding deadlocks if two threads make a process's first call at once.
+        size = model.card.tile_size
+        with _FIRST_CALL:
+            self.run(np.ones((1, len(model.card.bands), size, size), np.float32))
+        del self._local.request
 
     def run(self, batch: np.ndarray) -> np.ndarray:
         if not hasattr(self._local, "request"):

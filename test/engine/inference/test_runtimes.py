@@ -12,6 +12,7 @@ from tidewood.cache import cache_folder
 from tidewood.inference import onnx_runtime
 from tidewood.inference.model import SHIPPED, open_model
 from tidewood.inference.onnx_runtime import OnnxRuntime
+from tidewood.inference.openvino_runtime import OpenVinoRuntime
 from tidewood.inference.runtime import open_runtime
 
 
@@ -58,6 +59,7 @@ def test_int8_is_right_without_vnni_and_reports_to_nobody(case, tmp_path):
     script = f"""
 import sys, numpy
 from tidewood.inference.model import open_model
+from tidewood.inference.openvino_runtime import OpenVinoRuntime
 from tidewood.inference.runtime import open_runtime
 runtime = open_runtime(open_model({str(model.path)!r}), threads=1)
 numpy.save("result.npy", runtime.run(numpy.load("tile.npy")))
@@ -66,6 +68,13 @@ assert "openvino_telemetry" not in sys.modules
     older_cpu = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "TIDEWOOD_CACHE": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=older_cpu, check=True)
     assert_same_map(np.load(tmp_path / "result.npy"), exact)
+
+
+def test_openvino_makes_its_first_call_before_workers_can_race_to(threshold, monkeypatch):
+    calls, run = [], OpenVinoRuntime.run
+    monkeypatch.setattr(OpenVinoRuntime, "run", lambda *given: calls.append(run(*given)))
+    OpenVinoRuntime(open_model(threshold), "float32", workers=2, threads=2)
+    assert len(calls) == 1
 
 
 def test_a_batch_halves_until_it_fits(threshold, monkeypatch):
