@@ -20,7 +20,7 @@ from tidewood.errors import TidewoodError
 from tidewood.inference.tiling import in_order
 from tidewood.training.checkpoints import Checkpoints
 from tidewood.training.device import Device
-from tidewood.training.losses import distillation_loss, segmentation_loss
+from tidewood.training.losses import distillation_loss, near_foreground_only, segmentation_loss
 from tidewood.training.recipe import Recipe
 from tidewood.training.schedule import PLATEAU_EPOCHS, Length, learning_rate
 
@@ -158,6 +158,8 @@ class Trainer:
             return loss
         with torch.no_grad():
             taught = self.device.logits(self.lesson.teacher, bands).softmax(1)
+        if recipe.teacher_reach:
+            taught = near_foreground_only(taught, targets, recipe.teacher_reach)
         return loss.lerp(distillation_loss(logits, taught), recipe.teacher_weight)
 
     def _set_modes(self, frozen: bool) -> None:

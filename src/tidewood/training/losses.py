@@ -42,6 +42,12 @@ def distillation_loss(logits: Tensor, teacher_probabilities: Tensor) -> Tensor:
     return -(teacher_probabilities * logits.float().contiguous().log_softmax(1)).sum(1).mean()
 
 
+def near_foreground_only(taught: Tensor, targets: Tensor, reach: int) -> Tensor:
+    """Where labels show only background for `reach` pixels around, they overrule the teacher."""
+    near = torch.nn.functional.max_pool2d(1 - targets[:, :1], 2 * reach + 1, 1, reach)
+    return torch.where(near > 0, taught, targets)
+
+
 def _tversky(
     probabilities: Tensor, targets: Tensor, class_weights: Tensor, false_positive_weight: float
 ) -> Tensor:

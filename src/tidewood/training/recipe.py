@@ -89,6 +89,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     class_weights: Literal["balanced"] | tuple[Positive, ...] | None = None
     teacher: Path | None = None
     teacher_weight: Share = 0.5
+    teacher_reach: Count | None = None
     match_area: bool = False
 
     validation: Literal["blocks", "kfold", "sites", "none"] = "blocks"

@@ -206,6 +206,10 @@ def test_a_teacher_takes_the_place_of_the_labels(small_recipe):
         recipe = small_recipe(teacher_weight=weight, learning_rate=0.1)
         loop.Trainer(model, lesson, recipe, CPU).fit()
         assert mapped_share(model) == weight
+    model = new_model()
+    recipe = small_recipe(teacher_weight=1, teacher_reach=2, learning_rate=0.1)
+    loop.Trainer(model, lesson, recipe, CPU).fit()
+    assert mapped_share(model) == 0
 
 
 @pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16], ids=str)
