@@ -69,7 +69,10 @@ def check_familiar(pixels: np.ndarray, card: ModelCard) -> None:
     peak = _log_density(np.array(statistics["means"]), statistics).max() - statistics["familiar"]
     if to_beat < peak:
         order = max(_orders(len(names)), key=lambda order: margins(pixels[order]).mean())
-        gain = max(WRONG_GAINS, key=lambda g: margins(pixels * g).mean())
+        # Cloud and haze, dimmed tenfold, pass for water; but they never reflect more than all.
+        possible = card.units == "reflectance" and np.percentile(pixels, 95) <= 1
+        gains = [gain for gain in WRONG_GAINS if gain > 1 or not possible]
+        gain = max(gains, key=lambda g: margins(pixels * g).mean())
         reordered, rescaled = margins(pixels[order]).mean(), margins(pixels * gain).mean()
         if reordered > max(to_beat, rescaled):
             raise TidewoodError(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import update_bn
@@ -37,6 +38,7 @@ from tidewood.training.splits import make_folds
 FINEST_SHARE = 1 / 8
 COARSEST_SHARE = 1.5
 LARGE_AREA_BIAS = 0.2
+CARD_PATCHES = 200
 PREPARED, TRAINED = 0.05, 0.95
 
 
@@ -150,7 +152,9 @@ def _on_mangrove_patches(origin: Origin, device: Device, output: Path, deadline:
         history = trainer.fit(checkpoints)
     model.class_offsets[1] += settings.area_offset
     card = _card(origin, device, bands, "reflectance", classes, history)
-    return Trained(model, course.sample, card, history, checkpoints)
+    # Enough patches to show rare cover, such as open sea, which would else be refused as wrong.
+    sample, _ = course.source.batch(np.random.default_rng(recipe.seed), CARD_PATCHES, recipe.patch)
+    return Trained(model, torch.from_numpy(sample), card, history, checkpoints)
 
 
 def _card(

@@ -45,7 +45,7 @@ def test_rainforest_is_not_mangrove(model, shared_data, run_map):
 
 
 @pytest.mark.parametrize(
-    "order", [[2, 1, 0, 3, 4], [0, 1, 3, 2, 4], [0, 1, 2, 4, 3], [3, 2, 1, 0, 4]]
+    "order", [[1, 0, 2, 3, 4], [0, 1, 3, 2, 4], [0, 1, 2, 4, 3], [3, 2, 1, 0, 4]]
 )
 def test_bands_in_the_wrong_order_are_refused(model, order, spectra):
     with pytest.raises(TidewoodError, match="wrong order"):
