@@ -28,6 +28,7 @@ CONVINCING = 2.0
 WRONG_GAINS = (1e-4, 1 / 256, 0.01, 0.1, 10, 100, 256)
 # One wild pixel counts for no more than this many nats below the familiar level.
 WILDEST = 30.0
+BRIGHTEST_CLOUD = 1.5
 FLOORS = {"reflectance": 0.01, "byte": 8.0}
 
 
@@ -69,8 +70,8 @@ def check_familiar(pixels: np.ndarray, card: ModelCard) -> None:
     peak = _log_density(np.array(statistics["means"]), statistics).max() - statistics["familiar"]
     if to_beat < peak:
         order = max(_orders(len(names)), key=lambda order: margins(pixels[order]).mean())
-        # Cloud and haze, dimmed tenfold, pass for water; but they never reflect more than all.
-        possible = card.units == "reflectance" and np.percentile(pixels, 95) <= 1
+        # Cloud and haze, dimmed tenfold, pass for water, so only impossible values are too large.
+        possible = card.units == "reflectance" and np.percentile(pixels, 95) <= BRIGHTEST_CLOUD
         gains = [gain for gain in WRONG_GAINS if gain > 1 or not possible]
         gain = max(gains, key=lambda g: margins(pixels * g).mean())
         reordered, rescaled = margins(pixels[order]).mean(), margins(pixels * gain).mean()
