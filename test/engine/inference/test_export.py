@@ -73,7 +73,7 @@ def export(tmp_path, patches):
         shipped = open_model("fast")
         network, path = restore(shipped), tmp_path / "again.onnx"
         card = ModelCard("again", BANDS, "reflectance", CLASSES, tile_size=128)
-        sample, _ = patches.batch(np.random.default_rng(0), 16, 128)
+        sample, _ = patches.batch(np.random.default_rng(0), 64, 128)  # As many as training gives.
         export_model(network, card, path, sample, compact)
         return network, open_model(path), sample[:2]
 
