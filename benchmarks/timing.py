@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 # Large inputs are made once and kept here.
 WORK = ROOT / "build" / "benchmarks"
+WITH_QGIS = ROOT / "scripts" / "with_qgis.sh"
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,12 @@ def tidewood(*arguments: object) -> list[str]:
 
 
 def qgis_process(algorithm: str, **parameters: object) -> list[str]:
-    pairs = [f"{name}={value}" for name, value in parameters.items()]
-    return [str(ROOT / "scripts" / "with_qgis.sh"), "qgis_process", "run", algorithm, "--", *pairs]
+    pairs = [
+        f"{name}={value}"
+        for name, values in parameters.items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    return [str(WITH_QGIS), "qgis_process", "run", algorithm, "--", *pairs]
 
 
 def measure(
@@ -44,6 +49,12 @@ def measure(
 def print_row(*cells: object) -> None:
     """One row of a Markdown table, ready for the docs."""
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print()
+    print_row(*names)
+    print("|---" * len(names) + "|")
 
 
 def _run(command: Sequence[str], environment: Mapping[str, str] | None) -> Measured:

@@ -1,7 +1,7 @@
-"""The baseline: read rasters and write others of the same size and format, with no work between.
+"""Read rasters and write others of the same size and format, with no work between.
 
-python -m benchmarks.species_copy FOLDER OUTPUTS INPUT..., where OUTPUTS such as 5,0 stands for a
-raster of five float bands and a class raster.
+Usage: copy_rasters FOLDER OUTPUTS INPUT..., where OUTPUTS such as 5,0 stands for a raster of five
+float bands and a class raster.
 """
 
 import sys
