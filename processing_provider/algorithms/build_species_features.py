@@ -93,7 +93,8 @@ ALGORITHM = Declaration(
             advanced=True,
         ),
         THREADS,
-        *IMAGERY_OVERRIDES,
+        # Level 1 imagery is always allowed here.
+        *(field for field in IMAGERY_OVERRIDES if field.name != "ALLOW_TOP_OF_ATMOSPHERE"),
         RasterOutput(
             "OUTPUT",
             "--output",

@@ -53,7 +53,7 @@ ALGORITHM = Declaration(
             "EXTENT_CLASSES",
             "--extent-class",
             tr("Classes of the extent map"),
-            tr("A name or value on each line. Empty takes every class but 0."),
+            tr("A name or value on each line. Needed if the map has several classes beside 0."),
             optional=True,
             advanced=True,
         ),

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tidewood.cells import cell_text, degrees, readings
 from tidewood.errors import TidewoodError
 from tidewood.vectors import VectorSource, read_features
 
@@ -25,18 +26,8 @@ SEPARATORS = "\t;|,"
 MOST_MEGABYTES = 200
 # The header and the separator are looked for in this many rows.
 OPENING_ROWS = 50
-BLANKS = {"", "na", "n/a", "nan", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
-
-# A unit at the end, and spaces or apostrophes between thousands.
-_DECORATION = re.compile(r" ?[%°]$|(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
-_NUMBER = {
-    point: re.compile(
-        rf"[+-]?([1-9]\d{{0,2}}([{group}]\d{{3}})+([{point}]\d*)?"
-        rf"|(\d+([{point}]\d*)?|[{point}]\d+)(e[+-]?\d+)?)",
-        re.IGNORECASE,
-    )
-    for point, group in (".,", ",.")
-}
+LONGITUDE_HEADINGS = ("longitude", "lon", "long", "lng", "decimallongitude", "longitud", "bujur")
+LATITUDE_HEADINGS = ("latitude", "lat", "decimallatitude", "latitud", "lintang")
 
 
 @dataclass(frozen=True)
@@ -51,13 +42,15 @@ class Sheet:
 
     def column(self, name: str) -> str:
         """The sheet's own spelling of a column that the user named."""
-        if found := self.find([heading_key(name)]):
-            return found
+        # Headings such as "cover (%)" and "cover (m2)" have one key, so the closest match wins.
+        for key in (str, lambda heading: "".join(heading.casefold().split()), heading_key):
+            if len(found := [h for h in self.columns if key(h) == key(name)]) == 1:
+                return found[0]
         raise TidewoodError(
             "{path} has no column called {name}; choose among {names}.",
             path=self.name,
             name=name,
-            names=", ".join(self.columns),
+            names=", ".join(found or self.columns),
         )
 
     def find(self, keys: Iterable[str]) -> str | None:
@@ -67,7 +60,7 @@ class Sheet:
 
     def numeric_part(self, column: str) -> float:
         """The fraction of the column's filled cells that are numbers."""
-        numeric = [bool(_readings(cell)) for cell in self.columns[column] if cell]
+        numeric = [bool(readings(cell)) for cell in self.columns[column] if cell]
         return sum(numeric) / max(len(numeric), 1)
 
     def numbers(self, column: str) -> np.ndarray:
@@ -78,21 +71,42 @@ class Sheet:
                 values[index] = self._number(cell, column, self.row_numbers[index])
         return values
 
+    def amounts(self, column: str) -> np.ndarray:
+        """Numbers that cannot be negative."""
+        values = self.numbers(column)
+        if (values < 0).any():
+            raise TidewoodError(
+                "Row {row} of {path} has a negative amount under {column}; correct or empty that "
+                "cell.",
+                row=self.row_numbers[(values < 0).argmax()],
+                path=self.name,
+                column=column,
+            )
+        return values
+
+    def coordinates(self, column: str) -> np.ndarray:
+        """Numbers, or angles with minutes, seconds or a hemisphere."""
+        cells = self.columns[column]
+        angles = np.array([degrees(cell) for cell in cells])
+        rest = [cell if np.isnan(angle) else "" for angle, cell in zip(angles, cells, strict=True)]
+        numbers = replace(self, columns=self.columns | {column: rest}).numbers(column)
+        return np.where(np.isnan(angles), numbers, angles)
+
     def _number(self, cell: str, column: str, row: int) -> float:
-        readings = _readings(cell)
-        if len(set(readings.values())) == 1:
-            return next(iter(readings.values()))
+        found = readings(cell)
+        if len(set(found.values())) == 1:
+            return next(iter(found.values()))
         place = {"path": self.name, "row": row, "column": column, "cell": cell}
-        if not readings:
+        if not found:
             raise TidewoodError(
                 'Row {row} of {path} has "{cell}" under {column}, which is not a number; '
                 "correct that cell.",
                 **place,
             )
         if "." in cell and not (self.may_group_with_points or self._decimal_marks):
-            return readings["."]
+            return found["."]
         if len(self._decimal_marks) == 1:
-            return readings[next(iter(self._decimal_marks))]
+            return found[next(iter(self._decimal_marks))]
         raise TidewoodError(
             'Row {row} of {path} has "{cell}" under {column}, which may hold decimals or '
             "thousands; save the table with decimal points and no thousands separators.",
@@ -103,7 +117,7 @@ class Sheet:
     def _decimal_marks(self) -> set[str]:
         """The marks in the cells that can be read in one way only."""
         cells = {cell for column in self.columns.values() for cell in column}
-        return {next(iter(found)) for found in map(_readings, cells) if len(found) == 1}
+        return {next(iter(found)) for found in map(readings, cells) if len(found) == 1}
 
 
 def heading_key(heading: str) -> str:
@@ -130,26 +144,6 @@ def read_sheet(source: VectorSource) -> Sheet:
     return replace(_below_header(path.name, rows), may_group_with_points=separator != ",")
 
 
-def _readings(cell: str) -> dict[str, float]:
-    """The cell's value under each decimal mark that fits it."""
-    digits = _DECORATION.sub("", cell).replace("\N{MINUS SIGN}", "-")
-    readings = {
-        point: float(digits.replace(group, "").replace(point, "."))
-        for point, group in (".,", ",.")
-        if _NUMBER[point].fullmatch(digits)
-    }
-    return {point: value for point, value in readings.items() if abs(value) < np.inf}
-
-
-def _text(cell: object) -> str:
-    if isinstance(cell, float):
-        # An exponent, so that a stored 1.234 is never taken for a thousand.
-        ambiguous = len(set(_readings(str(cell)).values())) > 1
-        return f"{cell}e0" if ambiguous else _text(str(cell).removesuffix(".0"))
-    text = unicodedata.normalize("NFC", " ".join(str(cell).split()))
-    return "" if text.casefold() in BLANKS else text
-
-
 def _text_rows(path: Path) -> tuple[list[list[str]], str]:
     def rows(text: str, separator: str) -> list[list[str]]:
         lines = io.StringIO(text, newline="")
@@ -157,12 +151,12 @@ def _text_rows(path: Path) -> tuple[list[list[str]], str]:
 
     def fit(separator: str) -> int:
         """How many rows it cuts to the same width as the header's."""
-        opening = rows("\n".join(text.splitlines()[:OPENING_ROWS]), separator)
-        widths = [len(row) for row in opening if len(row) > 1]
+        widths = [len(row) for row in rows(opening, separator) if len(row) > 1]
         return max(map(widths.count, widths), default=0)
 
     try:
         text = path.read_text(encoding="utf-8-sig")
+        opening = "\n".join(text.split("\n", OPENING_ROWS)[:OPENING_ROWS])
         separator = max(SEPARATORS, key=fit)
         return rows(text, separator), separator
     except (UnicodeDecodeError, csv.Error) as error:
@@ -212,12 +206,14 @@ def _read_layer(source: VectorSource) -> Sheet:
         features = read_features(source)
         geometry, table = features.geometry, features.drop(columns=features.geometry.name)
     cells = table.astype(object).where(table.notna(), None)
-    columns = {str(name): [_text(cell) for cell in cells[name]] for name in cells}
+    columns = {str(name): [cell_text(cell) for cell in cells[name]] for name in cells}
     return Sheet(source.path.name, columns, list(range(1, len(table) + 1)), geometry)
 
 
 def _below_header(name: str, raw: Sequence[Sequence[object]]) -> Sheet:
-    numbered = {number: [_text(cell) for cell in row] for number, row in enumerate(raw, start=1)}
+    numbered = {
+        number: [cell_text(cell) for cell in row] for number, row in enumerate(raw, start=1)
+    }
     rows = {number: row for number, row in numbered.items() if any(row)}
     filled = {number: sum(map(bool, rows[number])) for number in list(rows)[:OPENING_ROWS]}
     widest = max(filled.values(), default=0)

@@ -159,7 +159,7 @@ def fit(
     "--extent-class",
     "extent_classes",
     multiple=True,
-    help="A class of --extent to map, by name or value; repeatable. Default: all but 0.",
+    help="A class of --extent to map, by name or value; repeatable. Needed if it has several.",
 )
 @click.option("--area", metavar="POLYGONS", help="Map only inside these polygons.")
 @measure_options.decimal_comma_option

@@ -16,7 +16,10 @@ from tidewood.rasters import OTHER
 class Extent:
     def __init__(self, source: Map, labels: Sequence[str], grid: Grid) -> None:
         self.name, self.files = source.name, source.files
-        self._values = [entry.value for entry in choose_classes(labels, source, ())]
+        classes = choose_classes(labels, source, ())
+        if not labels:
+            self._require_one([entry.name for entry in classes])
+        self._values = [entry.value for entry in classes]
         self._is_plain_mask = not self._values
         self._map = source.on(grid)
         # A tile is asked for before it is predicted, and again when it is written.
@@ -26,18 +29,18 @@ class Extent:
         """Where the map shows stands, and where it shows something else."""
         values = self._map.read(window)
         observed = values != UNOBSERVED
-        if self._is_plain_mask:
-            self._note_values(values[observed & (values != OTHER)])
+        if self._is_plain_mask and (found := values[observed & (values != OTHER)]).size:
+            self._values = sorted({*self._values, int(found.min()), int(found.max())})
+            self._require_one(self._values)
         stands = np.isin(values, self._values, kind="sort")
         return stands, observed & ~stands
 
-    def _note_values(self, found: np.ndarray) -> None:
-        if found.size:
-            self._values = sorted({*self._values, int(found.min()), int(found.max())})
-        if len(self._values) > 1:
+    def _require_one(self, classes: Sequence[object]) -> None:
+        """The others may be water, Spartina or forest that was lost."""
+        if len(classes) > 1:
             raise TidewoodError(
-                "The extent map {name} has several classes without names (such as {values}); say "
-                "which of them to map with --extent-class.",
+                "The extent map {name} has several classes ({classes}); say which of them to map "
+                "with --extent-class.",
                 name=self.name,
-                values=", ".join(map(str, self._values)),
+                classes=", ".join(map(str, classes)),
             )

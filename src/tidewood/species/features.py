@@ -90,6 +90,8 @@ def build_features(
 def _open_optical(source: ImageSource, stack: ExitStack) -> Scene:
     with open_scene(source, log=False) as whole:
         bands = [band for band in optical.BANDS if band in (*whole.bands, *ESSENTIAL_BANDS)]
+        if "nir" not in whole.bands and "nir08" in bands:
+            bands.remove("nir08")  # It stands in for the broad band, as in 20 m products.
     # The model is fitted on these very features, so haze does it no special harm.
     source = replace(source, allow_top_of_atmosphere=True)
     scene = stack.enter_context(open_scene(source, bands, "reflectance"))

@@ -14,6 +14,7 @@ from tidewood.imagery import ImageSource, Scene
 from tidewood.inference.card import ModelCard
 from tidewood.inference.model import INPUT_NAME
 from tidewood.language import translated
+from tidewood.measure.pages import cautions
 from tidewood.outputs import staged_outputs
 from tidewood.species import DEFAULT_LEARNER
 from tidewood.species.coverage import Coverage
@@ -59,7 +60,11 @@ def fit_model(
         bands, files = whole.bands, whole.files
     chosen = _feature_names(settings.features, bands)
     tables = [table.path for table in (source.plots, source.shares, settings.sites) if table]
-    with staged_outputs([*files, *tables]) as staging, using_threads(settings.threads):
+    with (
+        staged_outputs([*files, *tables]) as staging,
+        using_threads(settings.threads),
+        cautions() as warnings,
+    ):
         model_path, report_path = staging.path(output), report and staging.path(report)
         with open_features(image, chosen) as scene:
             survey = _survey(scene, source, settings)
@@ -85,7 +90,7 @@ def fit_model(
 
             with feedback.stage(0.15, 1):
                 comparison = compare(survey, settings.learner, trial)
-            write_report(report_path, card, survey, trial, baseline, comparison)
+            write_report(report_path, card, survey, trial, baseline, comparison, warnings)
     return {
         "summary": _summary(card),
         "species": plots.species,

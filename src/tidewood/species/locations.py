@@ -1,7 +1,6 @@
 """What the rows of a field sheet are called, and where they lie."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pyproj
@@ -11,23 +10,17 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery.files import parse_crs
-from tidewood.sheets import Sheet
+from tidewood.sheets import LATITUDE_HEADINGS, LONGITUDE_HEADINGS, Sheet
 
 PLOT_HEADINGS = (
     *("plotid", "plot", "plotname", "plotno", "plotnumber", "plotcode", "quadrat", "placette"),
     *("parcelle", "parcela", "name", "id", "siteid", "site", "station"),
 )
-LONGITUDE_HEADINGS = ("longitude", "lon", "long", "lng", "decimallongitude", "longitud", "bujur")
-LATITUDE_HEADINGS = ("latitude", "lat", "decimallatitude", "latitud", "lintang")
-X_HEADINGS = ("x", "easting", "utmx", "xutm", "utme", "xcoord", "coordx", "pointx")
-Y_HEADINGS = ("y", "northing", "utmy", "yutm", "utmn", "ycoord", "coordy", "pointy")
+X_HEADINGS = ("x", "easting", "east", "utmx", "xutm", "utme", "xcoord", "coordx", "pointx")
+Y_HEADINGS = ("y", "northing", "north", "utmy", "yutm", "utmn", "ycoord", "coordy", "pointy")
 COORDINATE_HEADINGS = (*LONGITUDE_HEADINGS, *LATITUDE_HEADINGS, *X_HEADINGS, *Y_HEADINGS, "z")
 # Rows further apart than this are different plots that share a name.
 WIDEST_PLOT_METRES = 150
-
-_PART = r"(\d+(?:[.,]\d+)?)[\s°º:'\"\N{PRIME}\N{DOUBLE PRIME}\N{RIGHT SINGLE QUOTATION MARK}”]*"
-# As a GPS shows it: N20 15.512, 20°15'30.7"N or 88.1159 W.
-_ANGLE = re.compile(rf"([NSEW-]?)\s*{_PART}(?:(?<!\d){_PART})?(?:(?<!\d){_PART})?([NSEW]?)")
 
 
 def name_key(name: str) -> str:
@@ -107,33 +100,14 @@ def _points(sheet: Sheet, grid: Grid, crs: str | None) -> tuple[np.ndarray, pypr
             "plots and this file as the table of shares.",
             path=sheet.name,
         )
-    x, y = _coordinates(sheet, across), _coordinates(sheet, up)
+    x, y = sheet.coordinates(across), sheet.coordinates(up)
     points = shapely.points(np.nan_to_num([x, y]).T)
     points[np.isnan(x + y)] = None
-    if given is not None:
+    could_be_degrees = not ((np.abs(x) > 180).any() or (np.abs(y) > 90).any())
+    # The test sites may be in degrees while the plots are in the projected CRS that was given.
+    if given is not None and not (projected and could_be_degrees and (across, up) == degrees):
         return points, given
-    if (across, up) == degrees or not ((np.abs(x) > 180).any() or (np.abs(y) > 90).any()):
+    if could_be_degrees or (across, up) == degrees:
         return points, pyproj.CRS(4326)
     feedback.info("The coordinates in {path} are taken to be in the raster's CRS.", path=sheet.name)
     return points, pyproj.CRS(grid.crs.to_wkt())
-
-
-def _coordinates(sheet: Sheet, column: str) -> np.ndarray:
-    angles = np.array([_degrees(cell) for cell in sheet.columns[column]])
-    rest = ["" if np.isfinite(a) else c for a, c in zip(angles, sheet.columns[column], strict=True)]
-    numbers = replace(sheet, columns=sheet.columns | {column: rest}).numbers(column)
-    return np.where(np.isfinite(angles), angles, numbers)
-
-
-def _degrees(cell: str) -> float:
-    """Of an angle with minutes or a hemisphere; NaN for anything else, plain numbers included."""
-    found = _ANGLE.fullmatch(cell.upper())
-    if not found:
-        return np.nan
-    side = found[1] + found[5]
-    whole, *parts = (float(part.replace(",", ".")) for part in found.groups()[1:4] if part)
-    # "2 240 000" is a northing.
-    if not (side.strip("-") or (parts and re.search("[°º:]", cell))) or max([0, *parts]) >= 60:
-        return np.nan
-    degrees = whole + sum(part / 60**place for place, part in enumerate(parts, start=1))
-    return -degrees if set(side) & set("SW-") else degrees

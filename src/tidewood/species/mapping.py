@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from rasterio.io import DatasetWriter
@@ -39,9 +39,6 @@ from tidewood.species.threads import using_threads
 from tidewood.species.weaknesses import warn_of_weaknesses
 from tidewood.vectors import VectorSource
 
-if TYPE_CHECKING:
-    from tidewood.inference.area_of_interest import AreaOfInterest
-
 FLAGS = (MapClass(0, "like the plots", OTHER_COLOUR), MapClass(1, "unlike any plot", "#d55e00"))
 # Pixels that differ by more than this factor from the fitted ones mix the stands differently.
 PIXEL_SIZE_FACTOR = 1.5
@@ -61,7 +58,7 @@ class SpeciesOutputs:
 class SpeciesSettings:
     model: str | Path
     extent: MapSource | None = None
-    # Names or values; by default, every class but 0.
+    # Names or values; needed if the extent has more classes than one beside 0.
     extent_classes: Sequence[str] = ()
     area: VectorSource | None = None
     threads: int | None = None
@@ -73,8 +70,9 @@ def map_species(
 ) -> dict[str, Any]:
     model = _open_species_model(settings.model)
     card = model.card
-    if outputs.table:
-        check_table_name(outputs.table)
+    check_table_name(outputs.table)
+    if settings.extent_classes and not settings.extent:
+        raise TidewoodError("Classes of an extent map were named; give that map too.")
     with ExitStack() as stack:
         stack.enter_context(using_threads(settings.threads))
         scene = stack.enter_context(open_features(source, card.bands))
@@ -88,7 +86,7 @@ def map_species(
         staging = stack.enter_context(staged_outputs([*inputs, *(extent.files if extent else [])]))
         staged = SpeciesOutputs(**{k: v and staging.path(v) for k, v in vars(outputs).items()})
         tiler = SpeciesTiler(scene, card, settings.area, extent, has_small_blocks(source))
-        writer = _Writer(card, scene.grid, extent, settings.area)
+        writer = _Writer(card, scene.grid, extent, tiler)
         writer.open(staged, _provenance(scene, model, settings), tiler.card.tile_size, stack)
         # Reading and writing are most of the work, so they keep half the cores.
         runtime = open_runtime(model, "cpu", max(1, (settings.threads or available_cores()) // 2))
@@ -97,7 +95,7 @@ def map_species(
         hectares = writer.finish()
         if staged.table:
             write_table(staged.table, hectares.table(), settings.decimal_comma)
-    hectares.warn(has_extent=bool(extent or settings.area))
+    hectares.warn(has_extent=extent is not None)
     return hectares.result() | {"outputs": {k: v and str(v) for k, v in vars(outputs).items()}}
 
 
@@ -105,17 +103,13 @@ class _Writer:
     """Writes each block to the rasters that were asked for, and counts its hectares."""
 
     def __init__(
-        self, card: ModelCard, grid: Grid, extent: Extent | None, area: VectorSource | None
+        self, card: ModelCard, grid: Grid, extent: Extent | None, tiler: SpeciesTiler
     ) -> None:
         self._species, self._grid, self._extent = card.classes, grid, extent
         self._communities = Communities(card.classes, card.statistics["mean_shares"])
         self._hectares = Hectares(card, self._communities)
         self._rasters: dict[str, DatasetWriter] = {}
-        self._area: AreaOfInterest | None = None
-        if area:
-            from tidewood.inference import area_of_interest
-
-            self._area = area_of_interest.AreaOfInterest(area, grid)
+        self._tiler = tiler
 
     def open(
         self, paths: SpeciesOutputs, record: dict[str, Any], block: int, stack: ExitStack
@@ -140,8 +134,7 @@ class _Writer:
         if self._extent:
             stands, other = self._extent.read(window)
             mapped = mapped & stands
-        if self._area:
-            inside = self._area.mask(window)
+        if (inside := self._tiler.in_area(window)) is not None:
             other, areas = other & inside, areas * inside
         dominant, community = self._communities.classify(shares)
         outside = uncertainty[UNCERTAINTY_BANDS.index("dissimilarity")] > 1
@@ -167,8 +160,8 @@ class _Writer:
                 "No pixel can be mapped; check that the features are observed inside the extent "
                 "map and the area of interest, and that all are of one place."
             )
-        if self._area:
-            self._hectares.unobserved += self._area.off_image_hectares
+        if self._tiler.area:
+            self._hectares.unobserved += self._tiler.area.off_image_hectares
         return self._hectares
 
 

@@ -11,10 +11,11 @@ from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import Scene
 from tidewood.language import translated
+from tidewood.measure.coverage import Outlines
 from tidewood.rasters import BLOCK
 from tidewood.sheets import read_sheet
 from tidewood.species.locations import name_key, plot_names, shapes_by_plot, shapes_in_pixels
-from tidewood.species.shares import Columns, read_shares
+from tidewood.species.shares import FROM_COLUMNS, Columns, read_shares
 from tidewood.vectors import VectorSource
 
 FEWEST_PLOTS = 6
@@ -48,6 +49,8 @@ class PlotSource:
 class Plots:
     names: list[str]
     species: list[str]
+    # The survey's columns of species, those of no usable plot included; none for rows of trees.
+    species_columns: list[str]
     shares: np.ndarray
     basis: str
     features: np.ndarray
@@ -115,6 +118,7 @@ def read_plots(source: PlotSource, scene: Scene) -> Plots:
     return Plots(
         [shares.plots[index] for index in used],
         [name for name, kept in zip(shares.species, present, strict=True) if kept],
+        shares.species if shares.basis == FROM_COLUMNS else [],
         shares.values[used][:, present],
         shares.basis,
         np.array([found[index] for index in used], dtype=np.float64),
@@ -147,7 +151,7 @@ def cover(scene: Scene, shape: shapely.Geometry) -> Cover | None:
         return None
     rows, columns = np.mgrid[window.toslices()]
     if shape.area:
-        weights = _covered_parts(shape, columns, rows) / shape.area
+        weights = _covered_parts(shape, window) / shape.area
     else:
         # A transect counts along its length.
         x, y = shapely.get_coordinates(shapely.segmentize(shape, 0.1)).T
@@ -189,13 +193,13 @@ def _window_under(shape: shapely.Geometry, grid: Grid) -> Window | None:
     return window
 
 
-def _covered_parts(polygon: shapely.Geometry, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    parts = shapely.contains_xy(polygon, columns + 0.5, rows + 0.5).astype(float)
-    # Only pixels whose centres lie within half a diagonal of the outline can be cut by it.
-    outline = shapely.buffer(shapely.boundary(shapely.buffer(polygon, 0)), 0.75)
-    cut = shapely.contains_xy(outline, columns + 0.5, rows + 0.5)
-    boxes = shapely.box(columns[cut], rows[cut], columns[cut] + 1, rows[cut] + 1)
-    parts[cut] = shapely.area(shapely.intersection(boxes, polygon))
+def _covered_parts(shape: shapely.Geometry, window: Window) -> np.ndarray:
+    (top, bottom), (left, right) = window.toranges()
+    on_window = shapely.intersection(shape, shapely.box(left, top, right, bottom))
+    spans = Outlines(shapely.get_parts(on_window)).spans(top, bottom)
+    parts = np.zeros((window.height, window.width))
+    for _, row, start, end, part in zip(*spans, strict=True):
+        parts[row, start - left : end - left] += part
     return parts
 
 

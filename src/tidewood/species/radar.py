@@ -84,9 +84,10 @@ def open_sentinel1(paths: Sequence[str], stack: ExitStack) -> Radar:
     grid = _common_grid(chosen)
     require_geocoded(name, grid)
     in_decibels, medians = zip(*(_units(band) for band in chosen), strict=True)
-    if not named and medians[0] < medians[1]:
-        chosen, in_decibels = chosen[::-1], in_decibels[::-1]
-    if not named:
+    # A file called vv_vh.tif need not hold them in that order.
+    if not named or (len(paths) == 1 and not any(bands[0].dataset.descriptions)):
+        if medians[0] < medians[1]:
+            chosen, in_decibels = chosen[::-1], in_decibels[::-1]
         feedback.info("The bands of {name} have no names, so the stronger is VV.", name=name)
     units = "dB" if in_decibels[0] else "linear power"
     feedback.info(

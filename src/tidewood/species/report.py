@@ -28,6 +28,7 @@ def write_report(
     trial: Trial,
     baseline: Trial,
     comparison: Comparison,
+    warnings: list[Paragraph],
 ) -> None:
     plots, learner = survey.plots, card.training["learner"]
     blocks: list[Block] = [
@@ -40,6 +41,7 @@ def write_report(
                 (f"{trial.blocked.measures['intersection']:.0%}", "with whole blocks held out"),
             ]
         ),
+        *([Heading("Warnings"), *warnings] if warnings else []),
         Heading("Species"),
         _species_table(plots, trial, baseline),
         _scatter(plots, trial.left_out.predicted),
@@ -55,8 +57,6 @@ def write_report(
         Heading("Feature sets"),
         Paragraph(f"With {learner}, on the same plots."),
         *_tables({BASELINE: baseline, **comparison.feature_sets}, survey),
-        Heading("Plots left out"),
-        Facts(plots.left_out) if plots.left_out else Paragraph("None."),
         Heading("Model"),
         Facts({key.replace("_", " "): value for key, value in card.training.items()}),
         Facts({"bands": card.bands}),

@@ -1,6 +1,7 @@
 """Test sites for the rank-order test: places known only by the order of their species."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import shapely
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.imagery import Scene
-from tidewood.sheets import read_sheet
+from tidewood.sheets import heading_key, read_sheet
 from tidewood.species.locations import plot_names, shapes_in_pixels
 from tidewood.species.measures import Ranking
 from tidewood.species.plots import Plots, cover, reading_order
@@ -37,7 +38,7 @@ def read_sites(
             "that column.",
             path=sheet.name,
         )
-    orders = [parse_ranking(cell, plots.species) for cell in sheet.columns[found]]
+    orders = [parse_ranking(c, plots.species, plots.species_columns) for c in sheet.columns[found]]
     shapes = shapes_in_pixels(sheet, scene.grid, crs)
     names = plot_names(sheet, None)
     training = shapely.STRtree(plots.shapes)
@@ -62,10 +63,12 @@ def read_sites(
     return Sites(rankings, np.concatenate(features))
 
 
-def parse_ranking(text: str, species: list[str]) -> Ranking:
-    """ "KO > AC", "KO-AC", or the paper's "2-3", which counts the species from 1."""
-    places = {str(place + 1): place for place in range(len(species))}
-    places |= {name.casefold(): place for place, name in enumerate(species)}
+def parse_ranking(text: str, species: list[str], numbered: Sequence[str]) -> Ranking:
+    """Read "KO > AC", "KO-AC", or the paper's "2-3", which counts `numbered` from 1."""
+    places = {str(n): species.index(name) for n, name in enumerate(numbered, 1) if name in species}
+    for key in (heading_key, str.casefold):
+        keys = list(map(key, species))
+        places |= {name: place for place, name in enumerate(keys) if keys.count(name) == 1}
     for separator in (">", "[>,;/+-]"):
         parts = [part.strip() for part in re.split(separator, text.casefold())]
         if set(parts) <= set(places) and len({places[part] for part in parts}) == len(parts):

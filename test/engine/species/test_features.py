@@ -49,6 +49,12 @@ def test_features_that_need_missing_bands_are_named(species, write_raster, tmp_p
     assert "NDI45, IRECI" in built.warnings
 
 
+def test_the_narrow_near_infrared_band_stands_in_for_the_broad_one(build, write_raster):
+    values = np.tile(CANOPY[[1, 2, 7], None, None], (1, 8, 8))
+    found = build(write_raster("20m.tif", values, ("green", "red", "nir08")), scale=1e-4)
+    assert found["DVI"][0, 0] == pytest.approx(0.33)
+
+
 def test_real_sentinel1_is_the_same_from_db_linear_or_two_files(build, write_raster, shared_data):
     source = shared_data / "radar/spain_s1_vv_vh_db.tif"
     stacked = build(shared_data / "radar/spain_s2_l1c.tif", sentinel1=source)
@@ -58,7 +64,8 @@ def test_real_sentinel1_is_the_same_from_db_linear_or_two_files(build, write_ras
     linear = 10 ** (decibels / 10)
     files = [write_raster(f"s1_{n}.tif", linear[[i]], **grid) for i, n in ((1, "vh"), (0, "vv"))]
     unnamed = write_raster("radar.tif", linear[::-1], **grid)
-    for found in (stacked, build(sentinel1=files), build(sentinel1=unnamed)):
+    misnamed = write_raster("vv_vh.tif", linear[::-1], **grid)
+    for found in (stacked, *(build(sentinel1=radar) for radar in (files, unnamed, misnamed))):
         np.testing.assert_allclose([found["S1_VV"], found["S1_VH"]], decibels.clip(-60), atol=1e-3)
 
 

@@ -42,6 +42,12 @@ def read(tmp_path):
         "plot,species,count\nA,KO,2\nA,AC,6\nB,KO,9\n",
         "plot,species,status\nA,KO,alive\nA,AC,\nA,AC,\nA,AC,\nA,KO,Dead\nB,KO,alive\n",
         "plot,species,plot_area\nA,KO,75\nA,AC,25\nB,KO,75\n",
+        "plot,KO,AC,TOT\nA,3,9,12\nB,7,0,7\nGrand Total,10,9,19\n",
+        "plot,LAT_DD,LON_DD,KO,AC\nA,20.25,106.53,3,9\nB,20.26,106.54,7,0\n",
+        "plot,species,count\nA,KO,2\nA,AC,6\nA,Total,8\nB,KO,9\nB,Total,9\n",
+        "plot,species,n\nA,KO,2\nA,AC,6\nB,KO,9\n",
+        "plot,species,count,status\nA,KO,1,L\nA,AC,3,L\nA,KO,5,D\nB,KO,1,L\nB,AC,1,dead_2\n",
+        "plot,species,BA (m2/ha),plot_area\nA,KO,2,75\nA,AC,6,25\nB,KO,9,75\n",
     ],
 )
 def test_each_way_of_writing_a_survey_gives_the_same_shares(read, text):
@@ -79,6 +85,11 @@ def test_what_a_tree_counts_for(read, columns, share):
         ("plot,KO,KO\nA,1,3\n", "two columns called KO"),
         ("plot,species\nA,KO\n,AC\n", "Row 3.*no plot name"),
         ("plot,species,count,cover\nA,KO,1,2\nA,AC,3,1\n", "several columns"),
+        ("plot,species,individuals\nA,KO,1\nA,AC,3\n", r"its amount \(individuals"),
+        ("plot,number,species\nA,1,KO\nA,2,AC\nA,3,AC\n", "count the trees or number them"),
+        ("id,station,species\n1,A,KO\n2,A,AC\n3,B,AC\n", "could name the plots"),
+        ("plot,KO,AC,H\nA,1,3,9\nB,2,1,8\n", "not clear which columns"),
+        ("plot,KO (n),AC (n),KO (m2),AC (m2)\nA,1,3,9,4\nB,2,1,8,4\n", "not clear which columns"),
         ("plot,KO,AC\n", "no rows"),
         ("", "no rows"),
     ],
@@ -86,6 +97,30 @@ def test_what_a_tree_counts_for(read, columns, share):
 def test_a_doubtful_sheet_is_refused_with_its_cause(read, text, cause):
     with pytest.raises(TidewoodError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "species", [["A. marina", "A. alba", "S. alba"], ["S_alt", "A_marina", "A_alba"]]
+)
+def test_species_may_share_a_genus_or_an_epithet(read, species):
+    assert read(f"plot,{','.join(species)}\nA,1,3,5\nB,2,0,7\n").species == species
+
+
+def test_a_named_column_is_not_mistaken_for_one_with_another_unit(read):
+    text = "plot,species,width (crown),width (stem)\nA,AC,1,3\nA,KO,3,1\n"
+    assert read(text, amount="Width (stem)").values[0, 0] == 0.75
+    with pytest.raises(TidewoodError, match=r"among width \(crown\), width \(stem\)"):
+        read(text, amount="width")
+
+
+def test_a_tally_by_diameter_class_counts_every_tree(read):
+    text = "plot,species,dbh,count\nA,AC,10,12\nA,KO,20,1\n"
+    assert read(text, diameter="dbh").values[0, 0] == 0.75
+
+
+def test_options_for_trees_are_not_ignored_on_other_sheets(read):
+    with pytest.raises(TidewoodError, match="a row a tree"):
+        read("plot,KO,AC,dbh\nA,1,3,9\n", diameter="dbh")
 
 
 def test_a_plot_that_does_not_add_up_is_named(read):

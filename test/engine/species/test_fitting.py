@@ -28,12 +28,14 @@ def fit(species, stands, tmp_path):
 
 def test_the_report_compares_learners_and_features_with_the_baseline(fit, plots, stands, tmp_path):
     plots.loc[0, ["plot", "easting"]] = "<b>far</b>", 0
+    plots.loc[1, "KO"] += 50
     fitted = fit(plots, sites=stands / "sites.gpkg", report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert all(f"<td>{name}</td>" in page for name in (*LEARNERS, "S2+VIs", "S1+S2+VIs"))
     assert page.count("mean share (baseline)") == 6
     assert f"{fitted['scores']['leave_one_out']['kl']:.3f}" in page
     assert f"{fitted['scores']['rank_order']['overall']:.1%}" in page
+    assert "check them for typing errors: P02" in page
     assert "&lt;b&gt;far" in page and "<b>far" not in page
     assert "<b>far</b>" in fitted.warnings
 
@@ -77,6 +79,18 @@ def test_sites_on_the_plots_are_no_test(fit, plots, tmp_path):
     geopandas.GeoDataFrame({"seen": ["KO"] * 16}, geometry=points).to_file(tmp_path / "s.gpkg")
     refused = fit(plots, sites=tmp_path / "s.gpkg", site_column="seen", fails=True)
     assert "No test site" in refused.error and "row 16" in refused.warnings
+
+
+def test_numbered_sites_count_the_columns_of_absent_species_too(fit, plots, stands, tmp_path):
+    plots.insert(3, "XX", 0)
+    sites = geopandas.read_file(stands / "sites.gpkg")
+    numbers = {name: str(number) for number, name in enumerate(plots.columns[3:], 1)}
+    sites.replace({"community": numbers}, regex=True).to_file(tmp_path / "sites.gpkg")
+    by_name, by_number = (
+        fit(plots, learner="pt-bayes", sites=folder / "sites.gpkg")["scores"]["rank_order"]
+        for folder in (stands, tmp_path)
+    )
+    assert by_number == by_name
 
 
 def test_two_dates_of_one_band_are_two_features(fit, plots, species, write_raster, tmp_path):

@@ -6,6 +6,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.transform import from_origin
+from rasterio.windows import Window
 
 from tidewood.errors import TidewoodError
 from tidewood.imagery import ImageSource
@@ -66,12 +67,12 @@ def test_polygons_take_the_area_weighted_mean_of_their_observed_pixels(read, lay
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
-@given(st.lists(st.tuples(st.floats(0, 12), st.floats(0, 12)), min_size=3, max_size=6))
+@given(st.lists(st.tuples(st.floats(-3, 15), st.floats(-3, 15)), min_size=3, max_size=6))
 def test_covered_parts_are_the_intersections_with_each_pixel(corners):
     polygon = shapely.MultiPoint(corners).convex_hull.buffer(0.01)
-    rows, columns = np.mgrid[:12, :12]
+    rows, columns = np.mgrid[2:12, 1:12]
     exact = shapely.area(polygon & shapely.box(columns, rows, columns + 1, rows + 1))
-    np.testing.assert_allclose(_covered_parts(polygon, columns, rows), exact, atol=1e-9)
+    np.testing.assert_allclose(_covered_parts(polygon, Window(1, 2, 11, 10)), exact, atol=1e-9)
 
 
 def test_unusable_plots_are_listed_by_name(read, layer):
@@ -100,6 +101,7 @@ def seconds(angle):
         (CRS, None, lambda x, y: {"Easting": x, "Northing": y}),
         (3857, "EPSG:3857", lambda x, y: {"X": x, "Y": y}),
         (4326, None, lambda x, y: {"Lat": y, "Lon": x}),
+        (4326, CRS, lambda x, y: {"Lat": y, "Lon": x}),
         (4326, None, lambda x, y: {"x": x, "y": y}),
         (4326, None, lambda x, y: {"lon": "E" + x.map(minutes), "lat": "N" + y.map(minutes)}),
         (4326, None, lambda x, y: {"lon": x.map(seconds) + "E", "lat": y.map(seconds)}),

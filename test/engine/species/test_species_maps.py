@@ -74,8 +74,11 @@ def test_strips_and_row_order_change_nothing(
     bands, rows = read_bands(stands / "features.tif"), np.s_[:, :: -1 if south_up else 1]
     grid = {"transform": Affine(10, 0, 660e3, 0, 10, 2237.2e3)} if south_up else {}
     image = write_raster("strips.tif", np.array(list(bands.values()))[rows], list(bands), **grid)
-    map_shares(image, extent=stands / "extent.tif", threads=1)
+    north = geopandas.GeoSeries([shapely.box(660e3, 2237.3e3, 662.8e3, 2240e3)], crs=32648)
+    north.to_file(tmp_path / "north.gpkg")
+    map_shares(image, extent=stands / "extent.tif", area=tmp_path / "north.gpkg", threads=1)
     expected = pixels(mapped[0] / "shares.tif")
+    expected[:, 270:] = np.nan
     np.testing.assert_allclose(pixels(tmp_path / "shares.tif")[rows], expected, atol=1e-6)
 
 
@@ -148,6 +151,20 @@ def test_a_foreign_extent_on_another_grid_needs_its_class(map_shares, write_rast
     assert "several classes" in map_shares(extent=extent, fails=True).error
     result = map_shares(extent=extent, extent_class=95)
     assert (result["hectares"], result["unobserved_hectares"]) == pytest.approx((200, 384), 1e-3)
+
+
+def test_named_classes_of_an_extent_are_not_all_taken_for_stands(mapped, map_shares):
+    dominant = mapped[0] / "dominant.tif"
+    assert "several classes (SC, KO" in map_shares(extent=dominant, fails=True).error
+    assert "give that map too" in map_shares(extent_class="KO", fails=True).error
+    hectares = map_shares(extent=dominant, extent_class=["KO", "AC"])["hectares"]
+    assert hectares == pytest.approx(np.isin(labels(dominant), ["KO", "AC"]).sum() / 100, 1e-3)
+
+
+def test_an_area_that_holds_sea_is_no_extent_map(map_shares, tmp_path):
+    area = geopandas.GeoSeries([shapely.box(661e3, 2238e3, 662.8e3, 2240e3)], crs=32648)
+    area.to_file(tmp_path / "area.gpkg")
+    assert "give an extent map" in map_shares(area=tmp_path / "area.gpkg").warnings
 
 
 def test_an_area_limits_the_map_and_counts_what_lies_off_the_image(map_shares, tmp_path):

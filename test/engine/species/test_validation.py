@@ -50,12 +50,13 @@ def test_the_rank_order_test():
 
 @pytest.mark.parametrize("text", ["KO > AC", "ko-ac", "2-3", "KO, AC"])
 def test_orders_are_read_as_people_write_them(text):
-    assert parse_ranking(text, ["SC", "KO", "AC"]) == (1, 2)
+    species = ["SC (%)", "KO (%)", "AC (%)"]
+    assert parse_ranking(text, species, species) == (1, 2)
 
 
 def test_an_order_of_unknown_species_is_refused():
     with pytest.raises(TidewoodError, match="KO > XX"):
-        parse_ranking("KO > XX", ["SC", "KO", "AC"])
+        parse_ranking("KO > XX", ["SC", "KO", "AC"], [])
 
 
 def test_nothing_of_a_held_out_fold_reaches_its_model():

@@ -1,0 +1,55 @@
+"""What one cell of a field sheet says: text, a number with either decimal mark, or an angle."""
+
+import math
+import re
+import unicodedata
+
+BLANKS = {"", "na", "n/a", "nan", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+
+# A unit at the end, and spaces or apostrophes between thousands.
+_DECORATION = re.compile(r" ?[%°]$|(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
+_NUMBER = {
+    point: re.compile(
+        rf"[+-]?([1-9]\d{{0,2}}([{group}]\d{{3}})+([{point}]\d*)?"
+        rf"|(\d+([{point}]\d*)?|[{point}]\d+)(e[+-]?\d+)?)",
+        re.IGNORECASE,
+    )
+    for point, group in (".,", ",.")
+}
+_PART = r"(\d+(?:[.,]\d+)?)[\s°º:'\"\N{PRIME}\N{DOUBLE PRIME}\N{RIGHT SINGLE QUOTATION MARK}”]*"
+# As a GPS shows it: N20 15.512, 20°15'30.7"N or 88.1159 W.
+_ANGLE = re.compile(rf"([NSEW-]?)\s*{_PART}(?:(?<!\d){_PART})?(?:(?<!\d){_PART})?([NSEW]?)")
+
+
+def readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that fits it."""
+    digits = _DECORATION.sub("", cell).replace("\N{MINUS SIGN}", "-")
+    values = {
+        point: float(digits.replace(group, "").replace(point, "."))
+        for point, group in (".,", ",.")
+        if _NUMBER[point].fullmatch(digits)
+    }
+    return {point: value for point, value in values.items() if math.isfinite(value)}
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        # An exponent, so that a stored 1.234 is never taken for a thousand.
+        ambiguous = len(set(readings(str(cell)).values())) > 1
+        return f"{cell}e0" if ambiguous else cell_text(str(cell).removesuffix(".0"))
+    text = unicodedata.normalize("NFC", " ".join(str(cell).split()))
+    return "" if text.casefold() in BLANKS else text
+
+
+def degrees(cell: str) -> float:
+    """Of an angle with minutes or a hemisphere; NaN for anything else, plain numbers included."""
+    found = _ANGLE.fullmatch(cell.upper())
+    if not found:
+        return math.nan
+    side = found[1] + found[5]
+    whole, *parts = (float(part.replace(",", ".")) for part in found.groups()[1:4] if part)
+    # "2 240 000" is a northing.
+    if not (side.strip("-") or (parts and re.search("[°º:]", cell))) or max([0, *parts]) >= 60:
+        return math.nan
+    angle = whole + sum(part / 60**place for place, part in enumerate(parts, start=1))
+    return -angle if set(side) & set("SW-") else angle
