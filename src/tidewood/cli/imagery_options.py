@@ -4,16 +4,17 @@ import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from tidewood.cli.running import Result
 from tidewood.errors import TidewoodError
 
 if TYPE_CHECKING:
     from tidewood.imagery import ImageSource
 
-Returned = TypeVar("Returned")
+Function = Callable[..., Result]
 SourceMaker = Callable[[str | Path], "ImageSource"]
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -32,23 +33,30 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def imagery_options(function: Callable[..., Returned]) -> Callable[..., Returned]:
-    """Add the options, and pass `imagery`: a function from a path to its ImageSource.
+def imagery_options_without(*unused: str) -> Callable[[Function], Function]:
+    """Add the other options, and pass `imagery`: a function from a path to its ImageSource.
 
     Put it below `@reported`, so that a mistyped option is reported like any other error.
     """
+    names = [name for name in _OPTIONS if name not in unused]
 
-    @functools.wraps(function)
-    def with_imagery(**options: Any) -> Returned:
-        from tidewood.imagery import ImageSource
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def with_imagery(**options: Any) -> Result:
+            from tidewood.imagery import ImageSource
 
-        settings = {name: options.pop(name) for name in _OPTIONS}
-        settings["bands"] = parse_bands(settings["bands"] or "")
-        return function(imagery=functools.partial(ImageSource, **settings), **options)
+            settings = {name: options.pop(name) for name in names}
+            settings["bands"] = parse_bands(settings.get("bands") or "")
+            return function(imagery=functools.partial(ImageSource, **settings), **options)
 
-    for name, attributes in reversed(_OPTIONS.items()):
-        click.option("--" + name.replace("_", "-"), name, **attributes)(with_imagery)
-    return with_imagery
+        for name in reversed(names):
+            click.option("--" + name.replace("_", "-"), name, **_OPTIONS[name])(with_imagery)
+        return with_imagery
+
+    return decorate
+
+
+imagery_options = imagery_options_without()
 
 
 def parse_bands(text: str) -> dict[str, int]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tidewood.cli.imagery_options import SourceMaker, imagery_options
+from tidewood.cli.imagery_options import SourceMaker, imagery_options_without
 from tidewood.cli.preparing_options import gaofen_options, output_option, threads_option
 from tidewood.cli.running import Result, reported
 
@@ -23,7 +23,7 @@ from tidewood.cli.running import Result, reported
 @click.option("--area", metavar="POLYGONS", help="Clip to these polygons.")
 @threads_option
 @reported
-@imagery_options
+@imagery_options_without("height")
 @gaofen_options
 def command(
     image: str,

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import click
 
-from tidewood.cli.imagery_options import SourceMaker
+from tidewood.cli.imagery_options import Function, SourceMaker
+from tidewood.cli.running import Result
 from tidewood.errors import TidewoodError
 
-Returned = TypeVar("Returned")
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 OUTPUT = click.Path(path_type=Path)
@@ -61,11 +61,11 @@ def composite_options(function: Command) -> Command:
     return function
 
 
-def gaofen_options(function: Callable[..., Returned]) -> Callable[..., Returned]:
+def gaofen_options(function: Function) -> Function:
     """Add the options to the sources that `imagery` makes. Put it below `@imagery_options`."""
 
     @functools.wraps(function)
-    def with_gaofen(imagery: SourceMaker, elevation: str | None, **options: Any) -> Returned:
+    def with_gaofen(imagery: SourceMaker, elevation: str | None, **options: Any) -> Result:
         settings: dict[str, Any] = {
             name: parse_numbers(text, f"--{name}")
             for name in _GAOFEN
