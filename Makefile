@@ -92,7 +92,7 @@ wheel: .venv/.created
 	$(PIP) --requirement $< --constraint pins/engine.txt
 	@touch $@
 
-.venv/.command: | .venv/.engine
+.venv/.command: pyproject.toml | .venv/.engine
 	$(PIP) --no-deps --editable .
 	@touch $@
 

@@ -1,7 +1,26 @@
-"""`python -m tidewood`, which is how the plugin starts the engine."""
+"""The process behind `tidewood` and `python -m tidewood`, which is how the plugin starts it."""
+
+import gc
+import json
+import os
+import sys
 
 from tidewood.cli import main
 
+
+def start() -> None:
+    # Commands run threads of their own, which those of NumPy's library would only fight.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most objects come from imports and live to the end, so sweeping them often is wasted time.
+    gc.set_threshold(100_000)
+    # Windows limits a command line to 32,767 characters, so `-` takes a JSON list from the input.
+    arguments = json.load(sys.stdin.buffer) if sys.argv[1:] == ["-"] else None
+    try:
+        # On Windows, click would take the brackets in scene[1].tif for a wildcard.
+        main(arguments, windows_expand_args=False)
+    finally:
+        gc.freeze()
+
+
 if __name__ == "__main__":
-    # On Windows, click would take the brackets in scene[1].tif for a wildcard.
-    main(windows_expand_args=False)
+    start()

@@ -4,7 +4,7 @@
 class TidewoodError(Exception):
     """A fault that the user can put right: one plain sentence with the cause and the remedy.
 
-    The literal template and its values stay apart, so that the plugin can translate the sentence.
+    The literal template and its values stay apart, so that the sentence can be translated.
     """
 
     def __init__(self, template: str, /, **values: object) -> None:

@@ -1,7 +1,7 @@
-"""Text that is no message of its own, in the language of the QGIS that started the engine.
+"""Text in the language of the QGIS that started the engine.
 
-The plugin translates messages from their templates. It cannot reach into a result's summary, or
-into a phrase that is one of a message's values, so those pass through `translated`.
+Messages are translated as they are printed. A result's summary, or a phrase that is one of a
+message's values, has to pass through `translated` first.
 """
 
 import functools

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tidewood.cli.device_options import device_option, threads_option
 from tidewood.cli.running import Result, reported
 
 if TYPE_CHECKING:
@@ -11,13 +12,8 @@ if TYPE_CHECKING:
 
 
 @click.command("check")
-@click.option(
-    "--device",
-    type=click.Choice(["auto", "cpu", "gpu"], case_sensitive=False),
-    default="auto",
-    help="With gpu, it is a fault if none works.",
-)
-@click.option("--threads", type=click.IntRange(1, 256), help="CPU threads; one a core by default.")
+@device_option
+@threads_option
 @reported
 def command(device: "Device", threads: int | None) -> Result:
     """Test the installation, and print versions, the device that really ran, and its speed.

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tidewood.cli.device_options import device_option, threads_option
 from tidewood.cli.imagery_options import SourceMaker, imagery_options
 from tidewood.cli.running import Result, reported
 from tidewood.inference.model import DEFAULT_MODEL
@@ -29,13 +30,8 @@ OUTPUT = click.Path(path_type=Path)
     metavar="HECTARES",
     help="Count smaller patches as other.",
 )
-@click.option(
-    "--device",
-    type=click.Choice(["auto", "cpu", "gpu"], case_sensitive=False),
-    default="auto",
-    help="auto takes a GPU only if it really works.",
-)
-@click.option("--threads", type=click.IntRange(1, 256), help="CPU threads; one a core by default.")
+@device_option
+@threads_option
 @click.option("--exact", is_flag=True, help="Run the float32 network, several times slower.")
 @click.option("--trust-imagery", is_flag=True, help="Skip the check of units and band order.")
 @click.option("--cluster", metavar="ADDRESS", help="Run the tiles on this Dask scheduler.")

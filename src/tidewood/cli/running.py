@@ -17,6 +17,7 @@ import click
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
+from tidewood.language import translated
 
 PARENT_VARIABLE = "TIDEWOOD_PARENT_PID"
 BAR_WIDTH = 30
@@ -75,6 +76,8 @@ def _outcome(call: Callable[[], Result]) -> int:
 
 
 def _print_json(event: feedback.Event) -> None:
+    if "template" in event:
+        event = {**event, "message": translated(event["template"], **event["values"])}
     # One write, so that lines from two threads cannot mix.
     sys.stdout.write(json.dumps(event, default=str) + "\n")
     sys.stdout.flush()

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from tidewood import feedback
 from tidewood.errors import TidewoodError
 
 FORMAT_VERSION = 1
@@ -42,6 +43,15 @@ class ModelCard:
     credits: list[str] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)
     format_version: int = FORMAT_VERSION
+
+    def warn_of_biased_areas(self) -> None:
+        for name, (low, high) in self.scores.get("biased_areas", {}).items():
+            feedback.warn(
+                "On ground held out of training, this model's area of {name} was off by {bias}; "
+                "check its maps with Assess accuracy and area before you report their hectares.",
+                name=name,
+                bias=f"{low:+.0%}" if low == high else f"{low:+.0%} ... {high:+.0%}",
+            )
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False)

@@ -76,6 +76,7 @@ class Mapper:
                 patches.check_polygon_name(staged.polygons)
             device = self.device()
             feedback.info("Running {model} on {device}.", model=card.name, device=device)
+            card.warn_of_biased_areas()
             record = provenance(scene, source, self.model, settings, device)
             journal = Journal(tiler, fingerprint(record), bool(outputs.probability))
             vectorise = bool(staged.polygons or settings.min_patch_hectares)

@@ -6,9 +6,9 @@ import platform
 from typing import Literal, Protocol
 
 import numpy as np
-import psutil
 
 from tidewood import feedback
+from tidewood.cores import available_cores
 from tidewood.errors import TidewoodError
 from tidewood.inference.model import Model
 from tidewood.language import translated
@@ -52,12 +52,6 @@ def open_runtime(
     from tidewood.inference.onnx_runtime import OnnxRuntime
 
     return OnnxRuntime(model, "int8" if int8 else "float32", workers=workers, threads=threads)
-
-
-def available_cores() -> int:
-    """Physical cores, less any that a job scheduler has withheld."""
-    cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
-    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
 
 
 def _openvino_suits() -> bool:
