@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from tidewood.cli.device_options import device_option, threads_option
 from tidewood.cli.running import Result, reported
-from tidewood.cli.train import FILE, device_option, require_training_libraries, threads_option
+from tidewood.cli.train import FILE, require_training_libraries
 
 
 @click.command("study")

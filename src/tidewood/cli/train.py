@@ -7,17 +7,13 @@ from typing import Any
 
 import click
 
+from tidewood.cli.device_options import device_option, threads_option
 from tidewood.cli.imagery_options import SourceMaker, imagery_options
 from tidewood.cli.running import Result, reported
 from tidewood.errors import TidewoodError
 
 TRAINING_LIBRARIES = ("torch", "timm", "segmentation_models_pytorch", "msgspec")
 FILE = click.Path(path_type=Path)
-
-device_option = click.option(
-    "--device", type=click.Choice(["auto", "cpu", "gpu"], case_sensitive=False), default="auto"
-)
-threads_option = click.option("--threads", type=click.IntRange(1), help="CPU threads to use.")
 
 
 def require_training_libraries() -> None:
@@ -35,7 +31,12 @@ def require_training_libraries() -> None:
 @click.option("--labels", multiple=True, help="Polygons, a raster, LabelMe JSON, or a folder.")
 @click.option("--class-field", help="The polygons' field that holds the class.")
 @click.option("--classes", help="The classes wanted, as in spartina or 8=brushwood,7=forest.")
-@click.option("--surveyed", metavar="POLYGONS|all", help="Where unlabelled ground is background.")
+@click.option(
+    "--surveyed",
+    metavar="POLYGONS|all",
+    multiple=True,  # Otherwise the last one would silently win.
+    help="Where unlabelled ground is background.",
+)
 @click.option("--recipe", help="general, fine-tune, mangrove, spartina, species or a .toml file.")
 @click.option("--network", help="unet, deeplabv3plus, segformer-b2, tahrnet, mhagfnet...")
 @click.option("--fine-tune", metavar="MODEL", help="Start from accurate, fast or an .onnx file.")
@@ -62,6 +63,7 @@ def command(
     report: Path | None,
     images: tuple[str, ...],
     imagery: SourceMaker,
+    surveyed: tuple[str, ...],
     recipe: str | None,
     settings: tuple[str, ...],
     device: str,
@@ -83,19 +85,26 @@ def command(
             "A model to fine-tune brings its own network and weights; leave out --network and "
             "--from-scratch."
         )
+    if len(surveyed) > 1:
+        raise TidewoodError(
+            "The surveyed area was given twice; give one polygon layer, or say that all of the "
+            "imagery was surveyed, but not both."
+        )
     require_training_libraries()
     from tidewood.training.inputs import TrainingData
-    from tidewood.training.recipe import load_recipe, parse_setting
+    from tidewood.training.recipe import load_recipe, parse_settings
 
-    described = ("labels", "class_field", "classes", "surveyed", "sites", "site_field")
+    described = ("labels", "class_field", "classes", "sites", "site_field")
     data = TrainingData(
         images=tuple(imagery(path, height=None) for path in images),  # type: ignore[call-arg]
         heights=imagery("").height,  # type: ignore[arg-type]
+        surveyed=next(iter(surveyed), None),
         **{name: options.pop(name) for name in described},
     )
-    overrides = {"validation": "sites"} if data.sites else {}
+    # One layer, or `epochs` would cancel the `steps` or `minutes` given before it.
+    overrides = ({"validation": "sites"} if data.sites else {}) | parse_settings(settings)
     overrides |= {key: value for key, value in options.items() if value is not None}
-    chosen = load_recipe(recipe, *map(parse_setting, settings), overrides)
+    chosen = load_recipe(recipe, overrides)
 
     from tidewood.training.train import train
 

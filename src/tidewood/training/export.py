@@ -23,7 +23,7 @@ from tidewood.training.calibration import calibrate, float_session
 OPSET = 17
 PREFIX = "segmenter."
 # Smaller weights save no space worth having.
-SMALLEST_COMPACT_WEIGHT = 2048
+SMALLEST_ROUNDED_WEIGHT = 2048
 LARGEST_DIFFERENCE = 5e-3
 MOST_SAMPLE_PIXELS = 8 * 512 * 512
 
@@ -42,16 +42,16 @@ def export_model(
     card: ModelCard,
     path: Path,
     sample: Tensor | np.ndarray,
-    compact: bool = False,
+    round_weights: bool = False,
 ) -> ModelCard:
     """`module` maps bands to logits. `sample` holds training patches, for statistics and int8.
 
-    `compact` rounds the convolutions' weights to seven bits, for a file a quarter of the size.
+    `round_weights` stores convolutions in seven bits, for a file a quarter of the size.
     """
     patches = np.asarray(sample, np.float32)
     tiles = _as_tiles(patches, card.tile_size)
     network = _Probabilities(copy.deepcopy(module)).float().cpu().eval()
-    rounded = _round_in_place(network) if compact else {}
+    rounded = _round_in_place(network) if round_weights else {}
     model = _trace(network, tiles[:1])
     # The tracer leaves these unknown after a resize, and other programs count classes from them.
     sizes = len(card.classes), card.tile_size, card.tile_size
@@ -97,7 +97,7 @@ def _as_tiles(patches: np.ndarray, size: int) -> np.ndarray:
 def _round_in_place(network: nn.Module) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     rounded = {}
     for name, layer in network.named_modules():
-        if isinstance(layer, nn.Conv2d) and layer.weight.numel() >= SMALLEST_COMPACT_WEIGHT:
+        if isinstance(layer, nn.Conv2d) and layer.weight.numel() >= SMALLEST_ROUNDED_WEIGHT:
             levels, step = rounded[f"{name}.weight"] = graphs.round_weights(layer.weight.numpy())
             layer.weight.copy_(torch.from_numpy(levels * step.reshape(-1, 1, 1, 1)))
     return rounded

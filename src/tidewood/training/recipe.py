@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -43,7 +43,7 @@ class CardFields(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
-    """The defaults are the `general` recipe. docs/training.md explains each key."""
+    """The defaults are the `general` recipe. docs/recipes.md explains each key."""
 
     network: str = "unet"
     spectral: bool = False
@@ -97,7 +97,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     block_size: Positive | None = None
     refit: NotNegative = 0.3
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
-    compact: bool = False
+    round_weights: bool = False
     card: CardFields = CardFields()
 
     @property
@@ -176,7 +176,10 @@ NAMED: dict[str, Settings] = {
     },
 }
 _LENGTHS = {"epochs", "steps", "minutes"}
-_CHOICES = ("network", "units", "augmentation", "optimizer", "schedule", "loss", "validation")
+_CHOICES = (
+    *("network", "units", "augmentation", "optimizer"),
+    *("schedule", "loss", "class_weights", "validation"),
+)
 _PATHS = ("encoder_weights", "fine_tune", "teacher")
 
 
@@ -212,8 +215,14 @@ def build_recipe(*layers: Mapping[str, Any]) -> Recipe:
             settings.update(augmentation="none", haze=0, validation="none", match_area=False)
         settings.update(layer, card={**settings.get("card", {}), **_table(layer.get("card", {}))})
     settings.pop("base", None)
-    for key in _CHOICES & settings.keys():
-        settings[key] = str(settings[key]).strip().lower()
+    if base == "fine-tune" and not settings.get("fine_tune"):
+        raise TidewoodError(
+            "The fine-tune recipe needs a model to start from; give one as --fine-tune, or choose "
+            "another recipe."
+        )
+    for key in _CHOICES:
+        if isinstance(settings.get(key), str):
+            settings[key] = settings[key].strip().lower()
     return convert(settings, Recipe)
 
 
@@ -244,8 +253,17 @@ def read_toml(path: Path) -> Settings:
         ) from error
 
 
-def parse_setting(text: str) -> Settings:
-    """KEY=VALUE as in TOML, except that a word needs no quotes."""
+def parse_settings(texts: Iterable[str]) -> Settings:
+    """Each is KEY=VALUE as in TOML, except that a word needs no quotes."""
+    settings: Settings = {}
+    for text in texts:
+        for key, value in _parse_setting(text).items():
+            both_tables = isinstance(value, dict) and isinstance(settings.get(key), dict)
+            settings[key] = settings[key] | value if both_tables else value
+    return settings
+
+
+def _parse_setting(text: str) -> Settings:
     key, _, value = text.partition("=")
     for line in (text, f"{key}='{value.strip()}'"):
         try:
@@ -268,7 +286,7 @@ def convert(settings: Mapping[str, Any], kind: type[T]) -> T:
         return msgspec.convert(settings, kind, strict=False, dec_hook=lambda _, path: Path(path))
     except msgspec.ValidationError as error:
         raise TidewoodError(
-            "A setting is not valid ({reason}); the training manual lists the values of each.",
+            "A setting is not valid ({reason}); the manual's Recipes page lists the values.",
             reason=str(error).replace("`", "").replace("$.", ""),
         ) from error
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tidewood.errors import TidewoodError
-from tidewood.training.recipe import Recipe, load_recipe, parse_setting
+from tidewood.training.recipe import Recipe, load_recipe, parse_settings
 
 PAPERS = {
     "mangrove": ("tahrnet", 512, 4, 100, "sgd", 0.01, "cosine", "weighted-ce-dice"),
@@ -23,7 +23,7 @@ def test_a_file_overrides_its_base_and_the_command_overrides_the_file(tmp_path):
     path = tmp_path / "mine.toml"
     text = 'base = "Spartina"\r\nloss = "Tversky"\r\ndropout = 0.5\r\nteacher = "big.onnx"\r\n'
     path.write_bytes(text.encode("utf-8-sig"))
-    recipe = load_recipe(path, parse_setting("dropout=0.1"), parse_setting("schedule = plateau"))
+    recipe = load_recipe(path, parse_settings(["dropout=0.1", "schedule = plateau"]))
     assert (recipe.patience, recipe.loss, recipe.dropout) == (20, "tversky", 0.1)
     assert (recipe.schedule, recipe.teacher) == ("plateau", tmp_path / "big.onnx")
     assert recipe.settings()["teacher"] == "big.onnx"
@@ -41,6 +41,13 @@ def test_the_length_given_last_replaces_the_recipes():
     assert load_recipe("general", {"epochs": 3}).steps is None
 
 
+def test_settings_given_together_all_hold():
+    texts = ["minutes=5", "epochs=4", "card.name=mine", "card.overlap=16", "class_weights=Balanced"]
+    recipe = load_recipe(None, parse_settings(texts))
+    assert (recipe.minutes, recipe.epochs, recipe.class_weights) == (5, 4, "balanced")
+    assert (recipe.card.name, recipe.card.overlap) == ("mine", 16)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -53,6 +60,7 @@ def test_the_length_given_last_replaces_the_recipes():
         ('teacher = "C:\\Users\\big.onnx"', "single quotes"),
         ('base = "seagrass"', "no recipe called seagrass"),
         ("card = 3", "table"),
+        ('base = "fine-tune"', "needs a model to start from"),
     ],
 )
 def test_a_wrong_setting_is_named(tmp_path, text, message):

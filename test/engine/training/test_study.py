@@ -88,6 +88,7 @@ def test_a_study_in_miniature_and_its_extension(marsh, command, tmp_path, messag
         ("[strategies.bands]\nbce = { loss = 'bce' }", "reserved"),
         ("[reference]\nvalidation = 'blocks'", "kfold or sites"),
         ("[reference]\nfine_tune = 'fast'", "trains new networks"),
+        ("[reference]\nnetwork = 'compact'", "List the networks"),
         ("network = 'unet'", "the nearest is networks"),
     ],
 )

@@ -91,6 +91,8 @@ def read_design(path: Path) -> Design:
     given = convert(read_toml(path), StudyFile)
     strategies = PAPER_STRATEGIES if given.strategies is None else given.strategies
     _check_strategies(strategies)
+    if "network" in given.reference:
+        raise TidewoodError("List the networks as networks = [...], above [reference].")
     defaults = {"base": "spartina", "validation": "sites" if given.sites else "kfold"}
 
     def recipe(network: str, changes: Settings) -> Recipe:
@@ -137,7 +139,7 @@ def _check_strategies(strategies: dict[str, dict[str, Settings]]) -> None:
             for key in changes.keys() & SHARED_KEYS:
                 raise TidewoodError(
                     "The strategy {strategy} changes {key}, which all runs share; set it once, "
-                    "under [reference].",
+                    "under [reference] or as networks.",
                     strategy=strategy,
                     key=key,
                 )
