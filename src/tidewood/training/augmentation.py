@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.transforms.v2.functional import gaussian_blur
 
 from tidewood.training.recipe import AUGMENTATIONS
 
@@ -88,9 +87,8 @@ def elastic(patch: Patch, rng: Random) -> None:
 
 
 def distort_grid(patch: Patch, rng: Random) -> None:
-    across, down = functional.interpolate(_uniform(rng, 0.06, 1, 2, 5), patch.size, mode="linear")[
-        0
-    ]
+    knots = _uniform(rng, 0.06, 1, 2, 5)
+    across, down = functional.interpolate(knots, patch.size, mode="linear")[0]
     shifts = torch.stack(torch.meshgrid(across, down, indexing="xy"), -1)
     _resample(patch, _positions(patch) + shifts)
 
@@ -118,6 +116,8 @@ def pixel_noise(patch: Patch, rng: Random) -> None:
 
 
 def blur(patch: Patch, rng: Random) -> None:
+    from torchvision.transforms.v2.functional import gaussian_blur
+
     patch.colours.copy_(gaussian_blur(patch.colours, [5, 5], [rng.uniform(0.4, 1.5)]))
 
 

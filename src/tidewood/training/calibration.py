@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+import torch
 from onnx import helper
 
 from tidewood import feedback
@@ -48,8 +49,6 @@ def calibrate(content: bytes, tiles: np.ndarray) -> dict[str, Any]:
 
 
 def float_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
-    import torch
-
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = torch.get_num_threads()

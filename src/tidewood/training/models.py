@@ -12,8 +12,9 @@ from tidewood.imagery.names import HEIGHT
 from tidewood.inference.model import Model, open_model
 from tidewood.training.export import read_weights
 from tidewood.training.networks.height import FeaturesWithHeight
+from tidewood.training.networks.pretrained import find_encoder_weights, load_encoder
 from tidewood.training.networks.refinement import Features, Segmenter
-from tidewood.training.networks.registry import architecture, find_encoder_weights, load_encoder
+from tidewood.training.networks.registry import architecture
 from tidewood.training.recipe import Recipe, convert
 
 LOCAL_TILE_SIZE = 256
@@ -27,8 +28,8 @@ class Origin:
         self.recipe = recipe = _inherit(recipe, self.base) if self.base else recipe
         self.architecture = architecture(recipe.network)
         self.encoder_weights = None
-        if not (self.base or recipe.from_scratch):
-            self.encoder_weights = find_encoder_weights(recipe.network, recipe.encoder_weights)
+        if (repository := self.architecture.repository) and not (self.base or recipe.from_scratch):
+            self.encoder_weights = find_encoder_weights(repository, recipe.encoder_weights)
         # Attention and global pooling make the size of the tile part of what a network learns.
         natural = max(recipe.patch, LOCAL_TILE_SIZE * self.architecture.local)
         self.tile_size = recipe.card.tile_size or (

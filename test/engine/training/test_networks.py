@@ -20,6 +20,7 @@ from tidewood.training.losses import one_hot
 from tidewood.training.models import Origin, restore
 from tidewood.training.networks import registry
 from tidewood.training.networks.height import FeaturesWithHeight
+from tidewood.training.networks.pretrained import load_encoder
 from tidewood.training.networks.refinement import Features
 from tidewood.training.schedule import Length
 
@@ -119,7 +120,7 @@ def test_a_pretrained_encoder_comes_from_a_folder_and_spreads_over_the_bands(
     assert torch.allclose(loaded[first], stored[first][:, [0, 1, 2, 0]] * 3 / 4)
     assert all(torch.equal(loaded[key], stored[key]) for key in stored.keys() - {first})
     with pytest.raises(TidewoodError, match="does not hold this network's encoder"):
-        registry.load_encoder(registry.NETWORKS["compact"].build(3, 2), origin.encoder_weights)
+        load_encoder(registry.NETWORKS["compact"].build(3, 2), origin.encoder_weights)
 
 
 def test_without_its_encoder_a_run_stops_unless_it_is_from_scratch(
@@ -128,7 +129,7 @@ def test_without_its_encoder_a_run_stops_unless_it_is_from_scratch(
     def unreachable(*_, **__):
         raise OSError
 
-    monkeypatch.setattr(registry, "hf_hub_download", unreachable)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
     with pytest.raises(TidewoodError, match=r"could not be downloaded.*--from-scratch"):
         Origin(small_recipe(network="unet"))
     with pytest.raises(TidewoodError, match=r"holds no model\.safetensors"):

@@ -5,7 +5,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tidewood.training.networks.tahrnet import conv_block
+from tidewood.training.networks.blocks import conv_block
 
 # At 1/2, 1/4, 1/8 and 1/16 of the input's resolution.
 WIDTHS = (16, 32, 64, 96)

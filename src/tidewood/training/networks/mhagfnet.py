@@ -2,11 +2,11 @@
 Multi-Scale Features Enhanced by Multi-Head Attention". Numbers in brackets are its equations.
 """
 
-import timm
 import torch
-from timm.layers import ConvNormAct
 from torch import Tensor, nn
 from torch.nn import functional
+
+from tidewood.training.networks.blocks import conv_block
 
 ENCODER_CHANNELS = (64, 256, 512, 1024, 2048)
 HEADS = 4
@@ -82,7 +82,7 @@ class AttentionGuide(nn.Module):
         super().__init__()
         self.separable = nn.Sequential(
             nn.Conv2d(channels, channels, 3, padding=1, groups=channels, bias=False),
-            ConvNormAct(channels, channels, 1),
+            conv_block(channels, channels, 1),
         )
         self.enhancement = GlobalSpatialEnhancement(channels)
         self.holistic = HolisticAttention(channels)
@@ -98,14 +98,16 @@ class MHAGFNet(nn.Module):
     """ResNet-50 and the MSFFM. The paper's C1 to C6 run from the deepest map to the stem's."""
 
     def __init__(self, bands: int, classes: int) -> None:
+        import timm
+
         super().__init__()
         self.encoder = timm.create_model("resnet50", in_chans=bands, features_only=True)
         stem, *middle, deepest = ENCODER_CHANNELS
-        self.deepest = ConvNormAct(deepest, FUSED_CHANNELS, 1)
+        self.deepest = conv_block(deepest, FUSED_CHANNELS, 1)
         self.guides = nn.ModuleList(AttentionGuide(channels) for channels in middle)
-        self.fusion = ConvNormAct(FUSED_CHANNELS + sum(middle) + stem, FUSED_CHANNELS, 1)
-        self.detail = ConvNormAct(stem, DETAIL_CHANNELS, 1)
-        self.head = ConvNormAct(FUSED_CHANNELS + DETAIL_CHANNELS, HEAD_CHANNELS, 3)
+        self.fusion = conv_block(FUSED_CHANNELS + sum(middle) + stem, FUSED_CHANNELS, 1)
+        self.detail = conv_block(stem, DETAIL_CHANNELS, 1)
+        self.head = conv_block(FUSED_CHANNELS + DETAIL_CHANNELS, HEAD_CHANNELS, 3)
         self.classifier = nn.ConvTranspose2d(HEAD_CHANNELS, classes, 4, stride=2, padding=1)
 
     def forward(self, bands: Tensor) -> Tensor:

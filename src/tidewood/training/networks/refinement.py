@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tidewood.training.networks.tahrnet import conv_block
+from tidewood.training.networks.blocks import conv_block
 
 # Added before the logarithm, so that noise in dark water does not swamp the features.
 REFLECTANCE_FLOOR = 0.01

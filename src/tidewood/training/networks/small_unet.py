@@ -3,17 +3,16 @@
 from itertools import pairwise
 
 import torch
-from timm.layers import ConvNormAct
 from torch import Tensor, nn
 from torch.nn import functional
+
+from tidewood.training.networks.blocks import conv_block
 
 WIDTHS = (16, 32, 48, 80)
 
 
 def _two_convolutions(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        ConvNormAct(inputs, outputs, 3, stride=stride), ConvNormAct(outputs, outputs, 3)
-    )
+    return nn.Sequential(conv_block(inputs, outputs, 3, stride), conv_block(outputs, outputs, 3))
 
 
 class SmallUNet(nn.Module):

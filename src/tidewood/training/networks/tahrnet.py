@@ -1,11 +1,11 @@
 """TAHRNet: HRNet-W18, axial attention, and object-contextual representations (OCR)."""
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from tidewood.training.networks.attention import AxialAttention, TripletAttention
+from tidewood.training.networks.blocks import conv_block
 
 BRANCH_CHANNELS = (18, 36, 72, 144)
 AXIAL_HEADS = 2
@@ -17,6 +17,8 @@ class TAHRNet(nn.Module):
     """Gives logits at a quarter of the input's resolution. Sides are multiples of 32."""
 
     def __init__(self, bands: int, classes: int, axial: bool = True, triplet: bool = True) -> None:
+        import timm
+
         super().__init__()
         self.encoder = timm.create_model(
             "hrnet_w18",
@@ -76,14 +78,6 @@ class ObjectContext(nn.Module):
         likeness = (_as_rows(self.query(pixels)) @ keys).softmax(-1)
         context = likeness @ _as_rows(self.value(objects))
         return context.reshape(-1, height, width, KEY_CHANNELS).permute(0, 3, 1, 2)
-
-
-def conv_block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
 
 
 def _as_rows(features: Tensor) -> Tensor:
