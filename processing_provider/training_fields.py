@@ -81,8 +81,9 @@ RECIPE = (
         "--recipe",
         tr("Recipe"),
         tr(
-            "The network and its training settings. mangrove, spartina and species follow their "
-            "papers. Not selected means general, or fine-tune when there is a model to start from."
+            "On a laptop, leave it unselected: that means general, or fine-tune when there is a "
+            "model to start from. mangrove, spartina and species follow their papers, and are "
+            "meant for a GPU."
         ),
         options=RECIPES,
         optional=True,

@@ -17,8 +17,10 @@ ALGORITHM = Declaration(
         "Map mangrove extent.\n\n"
         "Give it imagery, and labels as polygons or rasters. Ground with no label is ignored, so "
         "either label the other ground too or give the area that was fully surveyed.\n\n"
-        "The scores come from ground that was held out of training. A run that was cancelled goes "
-        "on where it stopped when you start it again with the same settings and output file.\n\n"
+        "The scores come from ground that was held out of training. Read the area bias in the "
+        "report: a model with a good IoU can still map far too much or too little.\n\n"
+        "A run that was cancelled goes on where it stopped when you start it again with the same "
+        "settings and output file.\n\n"
         "Training needs the engine's training packages. Pretrained weights are downloaded the "
         "first time that a network needs them."
     ),
@@ -27,7 +29,6 @@ ALGORITHM = Declaration(
         "LABELS": "spartina.gpkg",
         "CLASSES": "spartina",
         "SURVEYED": "surveyed.gpkg",
-        "RECIPE": "spartina",
         "MINUTES": 30,
         "OUTPUT": "spartina.onnx",
     },
@@ -70,7 +71,9 @@ ALGORITHM = Declaration(
             usual=True,
         ),
         NumberResult("IOU", "iou", tr("IoU on held-out ground")),
-        NumberResult("AREA_BIAS", "area_bias", tr("Area bias on held-out ground (a fraction)")),
+        NumberResult(
+            "AREA_BIAS", "area_bias", tr("Worst area bias on held-out ground (a fraction)")
+        ),
         TextResult("CLASS_NAMES", "classes", tr("Classes (JSON)")),
     ],
 )

@@ -9,6 +9,9 @@ from typing import Any
 
 import torch
 
+from tidewood import __version__
+from tidewood.training.models import Origin
+
 
 class Checkpoints:
     """Files are named after all that decides the result, so a changed run never picks them up."""
@@ -42,3 +45,8 @@ class Checkpoints:
 
     def _path(self, name: str) -> Path:
         return self._folder / f"{self._key}-{name}.pt"
+
+
+def run_checkpoints(output: Path, origin: Origin, *data: object) -> Checkpoints:
+    base = origin.base and origin.base.sha256
+    return Checkpoints(output, __version__, origin.recipe.settings(), origin.tile_size, base, *data)

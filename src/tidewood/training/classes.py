@@ -1,14 +1,51 @@
-"""From the labels that were found to the model's classes."""
+"""The labels that were found, and the model's classes that they become."""
 
+import math
 import re
 from collections.abc import Sequence
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.training.labels import Vocabulary, tidy
 
+UNLABELLED = 0
+# Something is there, but nobody said what: it is not background even on surveyed ground.
+UNKNOWN = 1
+MOST_LABELS = 254
 BACKGROUND = "other"
 BACKGROUND_LABELS = {BACKGROUND, "0", "background", "_background_"}
+
+
+class Vocabulary:
+    """A code for each label, whatever its letter case, spacing or way of writing a number."""
+
+    def __init__(self) -> None:
+        self.texts: dict[int, str] = {}
+        # Layers with no class field are labelled with their own names.
+        self.layer_names: set[int] = set()
+        self._codes: dict[str, int] = {}
+
+    def code(self, label: object) -> int:
+        text = tidy(label)
+        if not text:
+            return UNKNOWN
+        code = self._codes.setdefault(text.casefold(), len(self._codes) + UNKNOWN + 1)
+        self.texts.setdefault(code, text)
+        if len(self.texts) > MOST_LABELS:
+            raise TidewoodError(
+                "The labels hold more than {most} different values; choose the field or the "
+                "raster that holds the classes.",
+                most=MOST_LABELS,
+            )
+        return code
+
+
+def tidy(label: object) -> str:
+    text = "" if label is None else " ".join(str(label).split())
+    try:
+        number = float(text)
+    except ValueError:
+        return text
+    return "" if math.isnan(number) else f"{number:.12g}"
 
 
 def parse_classes(text: str | None) -> dict[str, str]:
@@ -54,7 +91,8 @@ def _chosen(labels: dict[int, str], wanted: dict[str, str], layers: bool) -> dic
     codes = {text.casefold(): code for code, text in labels.items()}
     (label, name), *others = wanted.items()
     nameless = layers or (len(codes) == 1 and next(iter(codes)).isdecimal())
-    if nameless and not others and label not in codes and label == name.casefold():
+    is_name = label == name.casefold() and not label.isdecimal()
+    if nameless and is_name and not others and label not in codes:
         return dict.fromkeys(labels, name)
     for label in wanted.keys() - codes.keys():
         raise TidewoodError(

@@ -14,6 +14,7 @@ from tidewood.training.device import Device
 
 PIXELS_PER_BATCH = 1 << 18
 BALANCING_ROUNDS = 10
+AREA_TOLERANCE = 0.001
 # Logits. A model that needs more than this is too poor for its area to be put right.
 LARGEST_OFFSET = 3.0
 
@@ -87,13 +88,18 @@ class Evaluator:
 
 
 def balance(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The smallest offsets that will do. Labels drawn only on pure ground are matched by a wide
+    range of them, across which the area of the mixed ground that nobody labelled varies widely.
+    """
     shares = np.bincount(labels, minlength=len(logits)) / max(len(labels), 1)
     offsets = np.zeros(len(logits), np.float32)
     for _ in range(BALANCING_ROUNDS if len(logits) > 2 else 1):
         for value in np.flatnonzero(shares[1:]) + 1:
             rivals = np.delete(logits + offsets[:, None], value, axis=0).max(axis=0)
-            needed = np.quantile(rivals - logits[value], shares[value])
-            offsets[value] = np.clip(needed, -LARGEST_OFFSET, LARGEST_OFFSET)
+            slack = shares[value] * AREA_TOLERANCE + 1 / len(labels)
+            near = np.clip([shares[value] - slack, shares[value] + slack], 0, 1)
+            least, most = np.quantile(rivals - logits[value], near)
+            offsets[value] = np.clip(np.clip(0, least, most), -LARGEST_OFFSET, LARGEST_OFFSET)
     return offsets
 
 

@@ -1,9 +1,8 @@
 """Labels as people have them, each drawn on any grid as codes of a shared vocabulary."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import shapely
@@ -17,50 +16,14 @@ from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery.files import open_raster, reading, stated_crs
 from tidewood.rasters import NOT_OBSERVED, read_legend
+from tidewood.training.classes import UNKNOWN, UNLABELLED, Vocabulary, tidy
 from tidewood.vectors import VectorSource, read_polygons
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
-UNLABELLED = 0
-# Something is there, but nobody said what: it is not background even on surveyed ground.
-UNKNOWN = 1
-MOST_LABELS = 254
 CLASS_FIELDS = ("class", "classe", "class_name", "classname", "species", "label")
 _OUTSIDE = -1e300
-
-
-class Vocabulary:
-    """A code for each label, whatever its letter case, spacing or way of writing a number."""
-
-    def __init__(self) -> None:
-        self.texts: dict[int, str] = {}
-        # Layers with no class field are labelled with their own names.
-        self.layer_names: set[int] = set()
-        self._codes: dict[str, int] = {}
-
-    def code(self, label: object) -> int:
-        text = tidy(label)
-        if not text:
-            return UNKNOWN
-        code = self._codes.setdefault(text.casefold(), len(self._codes) + UNKNOWN + 1)
-        self.texts.setdefault(code, text)
-        if len(self.texts) > MOST_LABELS:
-            raise TidewoodError(
-                "The labels hold more than {most} different values; choose the field or the "
-                "raster that holds the classes.",
-                most=MOST_LABELS,
-            )
-        return code
-
-
-def tidy(label: object) -> str:
-    text = "" if label is None else " ".join(str(label).split())
-    try:
-        number = float(text)
-    except ValueError:
-        return text
-    return "" if np.isnan(number) else f"{number:.12g}"
 
 
 class Labels(Protocol):
@@ -78,7 +41,7 @@ class PolygonLabels:
 
     def read(self, grid: Grid) -> np.ndarray:
         codes = np.zeros((grid.height, grid.width), np.uint16)
-        outline = _placed(shapely.box(0, 0, grid.width, grid.height), grid)
+        outline = placed(shapely.box(0, 0, grid.width, grid.height), grid)
         if (near := np.sort(self._tree.query(outline))).size:
             shapes = zip(self._polygons[near], self._codes[near].tolist(), strict=True)
             rasterize(shapes, out=codes, transform=grid.transform)
@@ -105,7 +68,7 @@ class RasterLabels:
                 stated_crs(dataset) or image.crs, dataset.transform, *dataset.shape[::-1]
             )
             if dataset.transform.is_identity:
-                _check_size(path, dataset.width, dataset.height, image)
+                check_size(path, dataset.width, dataset.height, image)
                 self.grid = image
 
     def read(self, grid: Grid) -> np.ndarray:
@@ -148,9 +111,14 @@ class RasterLabels:
 
 
 def layer_labels(
-    source: VectorSource, features: "GeoDataFrame", field: str | None, vocabulary: Vocabulary
+    source: VectorSource,
+    crs: CRS,
+    field: str | None,
+    wanted: Collection[str],
+    vocabulary: Vocabulary,
 ) -> PolygonLabels:
-    column = find_field(source, features, field, CLASS_FIELDS)
+    features = read_polygons(source, crs)
+    column = find_field(source, features, field, CLASS_FIELDS) or _field_holding(features, wanted)
     if column is None:
         if possible := _grouping_fields(features):
             feedback.warn(
@@ -159,7 +127,7 @@ def layer_labels(
                 path=source.path.name,
                 fields=", ".join(possible),
             )
-        code = vocabulary.code(source.layer or source.path.stem)
+        code = vocabulary.code(layer_name(source))
         vocabulary.layer_names.add(code)
         return PolygonLabels(features.geometry.to_numpy(), [code] * len(features))
     codes = [vocabulary.code(label) for label in features[column]]
@@ -171,6 +139,20 @@ def layer_labels(
             field=column,
         )
     return PolygonLabels(features.geometry.to_numpy(), codes)
+
+
+def layer_name(source: VectorSource) -> str:
+    return source.layer or source.path.stem
+
+
+def _field_holding(features: "GeoDataFrame", labels: Collection[str]) -> str | None:
+    """A field with one of the names that the user asked for. Numbers could be anything."""
+    names = {label for label in labels if not label.isdecimal()}
+    for field, values in features.drop(columns=features.geometry.name).items():
+        if names and not names.isdisjoint(tidy(value).casefold() for value in values):
+            feedback.info("The classes are read from the field {field}.", field=field)
+            return str(field)
+    return None
 
 
 def _grouping_fields(features: "GeoDataFrame") -> list[str]:
@@ -200,48 +182,11 @@ def find_field(
     return next((fields[name] for name in wanted if name in fields), None)
 
 
-def is_labelme(path: Path) -> bool:
-    """GeoJSON is saved as .json too."""
-    return path.suffix.lower() == ".json" and path.is_file() and b'"imagePath"' in path.read_bytes()
-
-
-def labelme_labels(path: Path, image: Grid, vocabulary: Vocabulary) -> PolygonLabels:
-    try:
-        document = json.loads(path.read_bytes())
-        _check_size(path, document["imageWidth"], document["imageHeight"], image)
-        shapes = document["shapes"]
-        polygons = [_placed(_labelme_polygon(shape, path), image) for shape in shapes]
-        codes = [
-            UNKNOWN if shape["label"] == "__ignore__" else vocabulary.code(shape["label"])
-            for shape in shapes
-        ]
-    except (ValueError, KeyError, TypeError, IndexError) as error:
-        raise TidewoodError(
-            "{path} is not a whole LabelMe file; open it in LabelMe and save it again.", path=path
-        ) from error
-    return PolygonLabels(polygons, codes)
-
-
-def _labelme_polygon(shape: dict[str, Any], path: Path) -> shapely.Geometry:
-    kind, points = shape.get("shape_type") or "polygon", shape["points"]
-    if kind == "polygon":
-        return shapely.Polygon(points)
-    if kind == "rectangle":
-        return shapely.MultiPoint(points).envelope
-    if kind == "circle":
-        return shapely.Point(points[0]).buffer(shapely.LineString(points).length)
-    raise TidewoodError(
-        "{path} holds a shape of type {kind}; redraw it as a polygon, rectangle or circle.",
-        path=path,
-        kind=kind,
-    )
-
-
-def _placed(in_pixels: shapely.Geometry, grid: Grid) -> shapely.Geometry:
+def placed(in_pixels: shapely.Geometry, grid: Grid) -> shapely.Geometry:
     return affine_transform(in_pixels, grid.transform.to_shapely())
 
 
-def _check_size(path: str | Path, width: int, height: int, image: Grid) -> None:
+def check_size(path: str | Path, width: int, height: int, image: Grid) -> None:
     if (width, height) != (image.width, image.height):
         raise TidewoodError(
             "{path} is for a picture of {size} pixels, but its image has {image}; label the image "

@@ -16,21 +16,31 @@ from scipy.ndimage import maximum_filter
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
-from tidewood.imagery import ImageSource, open_scene
-from tidewood.imagery.names import HEIGHT
-from tidewood.inference.card import ModelCard, Units
+from tidewood.imagery import open_scene
+from tidewood.inference.card import Units
 from tidewood.inference.gaps import fill_tile
-from tidewood.inference.tiling import resampled_pixel_size
 from tidewood.rasters import NOT_OBSERVED, OTHER
 from tidewood.training.cells import CELL, CellFile, Cells
-from tidewood.training.classes import BACKGROUND, name_classes, parse_classes
+from tidewood.training.classes import (
+    BACKGROUND,
+    UNKNOWN,
+    UNLABELLED,
+    Vocabulary,
+    name_classes,
+    parse_classes,
+)
 from tidewood.training.inputs import LabelledImage, TrainingData, match_inputs
-from tidewood.training.labels import UNKNOWN, UNLABELLED, Vocabulary
+from tidewood.training.model_input import (
+    bands_and_units,
+    own_pixel_size,
+    working_grid,
+    working_pixel_size,
+)
 from tidewood.training.models import Origin
-from tidewood.training.recipe import Recipe
 
 WINDOW = 8 * CELL
-SAME_PIXEL_SIZE = 0.05
+# Of the labelled pixels. Edges and scattered nodata take fewer.
+NOTABLY_UNOBSERVED = 0.1
 # Labels with no background are accepted only if they leave next to no ground out.
 WALL_TO_WALL = 0.9
 
@@ -43,10 +53,10 @@ def prepared_cells(
     recipe, base = origin.recipe, origin.base.card if origin.base else None
     vocabulary = Vocabulary()
     images = match_inputs(data, recipe.pixel_size, vocabulary)
-    sizes = [math.sqrt(math.prod(image.grid.ground_pixel_size())) for image in images]
-    pixel_size = recipe.pixel_size or _natural_pixel_size(max(sizes), base)
-    _check_pixel_size(pixel_size, max(sizes))
-    surveys = [_Survey(image, _resampled(image.grid, pixel_size), data) for image in images]
+    sizes = [own_pixel_size(image.grid) for image in images]
+    pixel_size = working_pixel_size(sizes, recipe.pixel_size, base)
+    bands, units = bands_and_units(images[0].source, recipe)
+    surveys = [_Survey(image, working_grid(image.grid, pixel_size), data) for image in images]
     found: Counter[str] = Counter()
     with feedback.stage(0, progress / 3):
         for done, survey in enumerate(surveys, 1):
@@ -56,7 +66,6 @@ def prepared_cells(
     classes, values = name_classes(
         vocabulary, parse_classes(data.classes), base.classes if base else ()
     )
-    bands, units = _bands_and_units(images[0].source, recipe)
     lookup = np.full(len(vocabulary.texts) + UNKNOWN + 1, NOT_OBSERVED, np.uint8)
     lookup[list(values)] = list(values.values())
     # The system deletes this file even if the process is killed.
@@ -70,6 +79,7 @@ def prepared_cells(
         pixels = sum(survey.grid.width * survey.grid.height for survey in surveys)
         exhaustive = bool(data.surveyed) or counts.sum() >= WALL_TO_WALL * pixels
         _check_classes(classes, counts.sum(axis=0), exhaustive)
+        _warn_of_unobserved(1 - writer.observed / max(sum(survey.drawn for survey in surveys), 1))
         yield Cells(
             writer.file,
             bands,
@@ -95,6 +105,7 @@ class _Survey:
     def __post_init__(self) -> None:
         shape = math.ceil(self.grid.height / CELL), math.ceil(self.grid.width / CELL)
         self.labelled = np.zeros(shape, bool)
+        self.drawn = 0  # Pixels with a label of their own.
 
     def read(self, window: Window, found: Counter[str]) -> tuple[np.ndarray, np.ndarray]:
         """Label codes, and where the ground is surveyed but bare of labels."""
@@ -113,6 +124,7 @@ class _Survey:
     def scan(self, found: Counter[str]) -> None:
         for window in self.grid.windows(WINDOW):
             codes, background = self.read(window, found)
+            self.drawn += int(np.count_nonzero(codes > UNKNOWN))
             if (known := (codes > UNKNOWN) | background).any():
                 for cell, pixels in _cells(window):
                     self.labelled[cell] = known[pixels].any()
@@ -124,6 +136,7 @@ class _Writer:
     ) -> None:
         self.file = CellFile(file, bands)
         self.counts: list[np.ndarray] = []
+        self.observed = 0  # Pixels with a label of their own, and imagery under it.
         self._bands, self._units, self._lookup, self._classes = bands, units, lookup, classes
 
     def copy(self, index: int, survey: _Survey, context: int) -> None:
@@ -140,6 +153,7 @@ class _Writer:
                     codes, background = survey.read(window, Counter())
                     labels = np.where(background, OTHER, self._lookup[codes])
                     labels[~valid] = NOT_OBSERVED
+                    self.observed += int(np.count_nonzero(valid & (codes > UNKNOWN)))
                     fill_tile(bands, bands, valid, mirror=True)
                     for cell, pixels in _cells(window):
                         if wanted[cell]:
@@ -158,57 +172,6 @@ def _cells(window: Window) -> Iterator[tuple[tuple[int, int], tuple[slice, slice
             yield cell, (slice(top, top + CELL), slice(left, left + CELL))
 
 
-def _natural_pixel_size(own: float, base: ModelCard | None) -> float:
-    """The imagery's own, unless the model to fine-tune would resample it when mapping."""
-    if base and base.trained_pixel_sizes:
-        (low, high), (finest, coarsest) = base.trained_pixel_sizes, base.valid_pixel_sizes
-        if finest <= own <= coarsest and not low / 1.05 <= own <= high * 1.05:
-            own = resampled_pixel_size(own, base)
-    return float(f"{own:.3g}")
-
-
-def _resampled(grid: Grid, pixel_size: float) -> Grid:
-    across, down = (size / pixel_size for size in grid.ground_pixel_size())
-    if max(abs(across - 1), abs(down - 1)) <= SAME_PIXEL_SIZE:
-        return grid
-    return grid.resized(max(round(grid.width * across), 1), max(round(grid.height * down), 1))
-
-
-def _bands_and_units(source: ImageSource, recipe: Recipe) -> tuple[list[str], Units]:
-    """Reflectance where the imagery gives it, so that the model also suits other products."""
-    bands = list(recipe.bands)
-    if not bands:
-        with open_scene(source) as scene:
-            # Whoever names some of the bands means those.
-            named = [scene.bands[number - 1] for number in source.bands.values()]
-            bands = (named or scene.bands) + [HEIGHT] * (HEIGHT in scene.bands)
-    if source.height and HEIGHT not in bands:
-        feedback.warn("The model does not take height, so the height raster is not used.")
-    bands = sorted(dict.fromkeys(bands), key=lambda band: band == HEIGHT)
-    if recipe.units:
-        return bands, recipe.units
-    with open_scene(source, bands) as scene:
-        colours = scene.sample()[[band != HEIGHT for band in bands]]
-    if colours.size and np.array_equal(colours, colours.clip(0, 255).round()):
-        return bands, "byte"
-    try:
-        with open_scene(source, bands, "reflectance"):
-            return bands, "reflectance"
-    except TidewoodError:
-        feedback.info("The imagery is not known to be reflectance, so its stored values are used.")
-        return bands, "stored"
-
-
-def _check_pixel_size(wanted: float, coarsest: float) -> None:
-    if wanted < coarsest / 4:
-        raise TidewoodError(
-            "A pixel size of {wanted} m is far finer than the imagery's {own} m; choose a larger "
-            "one, or leave it out.",
-            wanted=wanted,
-            own=f"{coarsest:.3g}",
-        )
-
-
 def _check_overlap(surveys: list[_Survey], found: Counter[str], data: TrainingData) -> None:
     # A picture's own mask may well be empty; a layer that misses every image is a mistake.
     for path in (*data.labels, str(data.surveyed)):
@@ -223,6 +186,15 @@ def _check_overlap(surveys: list[_Survey], found: Counter[str], data: TrainingDa
             "No label falls on {count} of the images, such as {name}, so they are not used.",
             count=len(bare),
             name=Path(bare[0].image.source.path).name,
+        )
+
+
+def _warn_of_unobserved(share: float) -> None:
+    if share > NOTABLY_UNOBSERVED:
+        feedback.warn(
+            "{share:.0%} of the labelled ground is not used, because it is nodata or cloud in the "
+            "imagery, or has no height.",
+            share=share,
         )
 
 

@@ -1,5 +1,6 @@
 """The page that comes with a trained model: scores, learning curves and example predictions."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import zip_longest
@@ -25,6 +26,7 @@ from tidewood.measure.tables import Table
 from tidewood.rasters import NOT_OBSERVED, legend
 from tidewood.training.experiment import FoldResult
 from tidewood.training.loop import History
+from tidewood.training.scores import worst_area_bias
 
 MOST_EXAMPLES = 5
 COMPOSITES = (("nir", "red", "green"), ("red", "green", "blue"))
@@ -48,9 +50,12 @@ COLUMNS = {
 FORMATS = dict.fromkeys(COLUMNS.values(), ".3f") | {"Area bias": "+.1%"}
 
 
-def write_report(path: Path, card: ModelCard, folds: list[FoldResult], final: History) -> None:
+def write_report(
+    path: Path, card: ModelCard, folds: list[FoldResult], final: History, warnings: list[Paragraph]
+) -> None:
     unscored = Paragraph("No labels were held out, so this model's accuracy is unknown.", True)
-    blocks = [*(_scores(card) if folds else [unscored]), Heading("Learning curves")]
+    blocks = [*warnings, *(_scores(card, bool(final.steps)) if folds else [unscored])]
+    blocks.append(Heading("Learning curves"))
     blocks.append(_curves([*folds, {"name": "all labels", "history": asdict(final)}]))
     if folds:
         blocks += [Heading("Held-out examples"), _examples(card, folds)]
@@ -68,22 +73,27 @@ def write_report(path: Path, card: ModelCard, folds: list[FoldResult], final: Hi
 
 
 def recipe_text(settings: dict[str, Any]) -> str:
-    return ", ".join(f"{key} = {value}" for key, value in settings.items() if value)
+    """As in a recipe's file, without the keys that are unset or switched off."""
+    return ", ".join(
+        f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        for key, value in settings.items()
+        if value is not False and value not in (None, (), [])
+    )
 
 
-def _scores(card: ModelCard) -> Iterator[Block]:
+def _scores(card: ModelCard, refitted: bool) -> Iterator[Block]:
     scores = card.scores
     figures = [
         (shown(scores["iou"], ".3f"), "held-out IoU, background aside"),
         (shown(scores["mean_iou"], ".3f"), "mIoU with background"),
         (shown(scores["accuracy"], ".1%"), "pixel accuracy"),
-        (shown(scores["area_bias"], "+.1%"), "mapped area against labelled"),
+        (shown(worst_area_bias(scores, card.classes), "+.1%"), "worst error in a class's area"),
     ]
     if "iou_before" in scores:
         figures.insert(1, (shown(scores["iou_before"], ".3f"), "IoU before fine-tuning"))
     yield KeyFigures(figures)
     yield Paragraph(MEANINGS[scores["validation"]])
-    if card.training["steps"]:
+    if refitted:
         yield Paragraph(
             "The saved model was then trained on all the labels, so these scores describe its "
             "recipe. For the accuracy of one map, draw a validation sample and assess it."

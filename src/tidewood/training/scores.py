@@ -9,6 +9,8 @@ import numpy as np
 
 from tidewood.measure.scores import ratio, score
 
+LARGE_AREA_BIAS = 0.2
+
 
 def summarise(results: Sequence[dict[str, Any]], classes: list[str], scheme: str) -> dict[str, Any]:
     """`iou` is the mean of the folds; the rest pools their pixels. Undefined scores are None."""
@@ -23,9 +25,31 @@ def summarise(results: Sequence[dict[str, Any]], classes: list[str], scheme: str
         "confusion": pooled.astype(int).tolist(),
         "folds": folds,
     }
+    scores["biased_areas"] = {
+        name: list(extremes)
+        for name in classes[1:]
+        if (extremes := area_bias_range(scores, name)) and max(map(abs, extremes)) > LARGE_AREA_BIAS
+    }
     if "before" in results[0]:
         scores["iou_before"] = mean([describe(fold["before"], classes)["iou"] for fold in results])
     return scores
+
+
+def area_bias_range(scores: dict[str, Any], name: str) -> tuple[float, float] | None:
+    """Errors cancel between folds. Only the pooled figure counts folds that lack the class."""
+    biases = [part["classes"][name]["area_bias"] for part in (scores, *scores["folds"])]
+    defined = [bias for bias in biases if bias is not None]
+    return (min(defined), max(defined)) if defined else None
+
+
+def worst_area_bias(scores: dict[str, Any], classes: list[str]) -> float | None:
+    """Of any class in any fold."""
+    ranges = [area_bias_range(scores, name) for name in classes[1:]] if scores else []
+    return max((bias for extremes in ranges for bias in extremes or ()), key=abs, default=None)
+
+
+def range_text(low: float, high: float) -> str:
+    return f"{low:+.1%}" if low == high else f"{low:+.1%} ... {high:+.1%}"
 
 
 def describe(confusion: Any, classes: list[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Which cells a model learns from and which it is scored on, decided by place on the ground."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from pyproj import Transformer
@@ -11,8 +12,9 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.rasters import NOT_OBSERVED
 from tidewood.training.cells import CELL, Cells
+from tidewood.training.classes import tidy
 from tidewood.training.inputs import TrainingData
-from tidewood.training.labels import PolygonLabels, find_field, tidy
+from tidewood.training.labels import PolygonLabels, find_field
 from tidewood.training.recipe import Recipe
 from tidewood.vectors import VectorSource, read_polygons
 
@@ -21,6 +23,8 @@ SITE_FIELDS = ("site", "site_name", "name", "nom")
 # The share of the training ground that early stopping and the plateau schedule watch is 1 in this.
 WATCHED_ONE_IN = 6
 NO_SITE = -1
+# Each site is a whole training run.
+MOST_SITES = 50
 PHOTOGRAPH_SPACING_METRES = 1e8
 
 
@@ -48,6 +52,13 @@ def make_folds(cells: Cells, recipe: Recipe, data: TrainingData) -> list[Fold]:
         folds = [Fold("held-out blocks", folds[-1].training, folds[-1].held_out)]
     for fold in folds:
         _check_fold(cells, fold)
+    scored = np.any([cells.counts[fold.held_out].any(axis=0) for fold in folds], axis=0)
+    if unscored := list(compress(cells.classes[1:], ~scored[1:])):
+        feedback.warn(
+            "No label of {classes} was held out, so the scores say nothing about them; label each "
+            "class in more places.",
+            classes=", ".join(unscored),
+        )
     return folds
 
 
@@ -153,6 +164,14 @@ def _sites(cells: Cells, data: TrainingData) -> tuple[list[str], np.ndarray]:
             path=source,
             count=len(found),
         )
+    if len(found) > MOST_SITES:
+        raise TidewoodError(
+            "{path} has {count} sites, and each would take a training run; give a site field that "
+            "groups them into {most} at most.",
+            path=source,
+            count=len(found),
+            most=MOST_SITES,
+        )
     if cells.counts[groups == NO_SITE].any():
         feedback.warn("Some labels lie in no site, so only the final model learns from them.")
     renumbered = np.where(groups == NO_SITE, NO_SITE, np.searchsorted(found, groups))
@@ -167,7 +186,7 @@ def _check_fold(cells: Cells, fold: Fold) -> None:
             "several places, or pass --validation none.",
             fold=fold.name,
         )
-    if unseen := [name for name, new in zip(cells.classes, scored > learnt, strict=True) if new]:
+    if unseen := list(compress(cells.classes, scored > learnt)):
         feedback.warn(
             "All labels of {classes} lie in {fold}, where they will score 0.",
             classes=", ".join(unseen),

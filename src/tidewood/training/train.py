@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,15 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import update_bn
 
-from tidewood import __version__, feedback
+from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.inference.card import ModelCard, Units
+from tidewood.inference.card import ModelCard
 from tidewood.language import translated
+from tidewood.measure.pages import cautions
 from tidewood.outputs import staged_outputs
 from tidewood.training import mangrove_patches
-from tidewood.training.cells import Cells
-from tidewood.training.checkpoints import Checkpoints
+from tidewood.training.cards import new_card, with_labels
+from tidewood.training.checkpoints import Checkpoints, run_checkpoints
 from tidewood.training.device import Device, choose_device
 from tidewood.training.experiment import FINAL, Experiment, FoldResult
 from tidewood.training.export import export_model
@@ -27,17 +27,13 @@ from tidewood.training.inputs import TrainingData
 from tidewood.training.lessons import Course
 from tidewood.training.loop import History, Trainer
 from tidewood.training.models import Origin
-from tidewood.training.preparation import SAME_PIXEL_SIZE, prepared_cells
+from tidewood.training.preparation import prepared_cells
 from tidewood.training.recipe import Recipe, convert
 from tidewood.training.report import write_report
 from tidewood.training.schedule import Length
-from tidewood.training.scores import summarise
+from tidewood.training.scores import area_bias_range, range_text, worst_area_bias
 from tidewood.training.splits import make_folds
 
-# Finer imagery can be averaged down to the trained pixel size; coarser lacks what the model saw.
-FINEST_SHARE = 1 / 8
-COARSEST_SHARE = 1.5
-LARGE_AREA_BIAS = 0.2
 CARD_PATCHES = 200
 PREPARED, TRAINED = 0.05, 0.95
 
@@ -68,7 +64,7 @@ def train(
         raise TidewoodError("Give the model the extension .onnx, and the report .html.")
     origin = Origin(recipe)
     inputs = [*data.files, origin.base.path if origin.base else None, recipe.teacher]
-    with staged_outputs(inputs) as staging:
+    with staged_outputs(inputs) as staging, cautions() as warnings:
         model_path, report_path = staging.path(output), staging.path(report)
         chosen = choose_device(device, threads)
         if recipe.mangrove_patches is None:
@@ -77,8 +73,9 @@ def train(
             trained = _on_mangrove_patches(origin, chosen, output, deadline)
         feedback.info("Writing the model.")
         card = replace(trained.card, name=recipe.card.name or output.stem)
-        card = export_model(trained.model, card, model_path, trained.sample, recipe.compact)
-        write_report(report_path, card, trained.folds, trained.history)
+        card = export_model(trained.model, card, model_path, trained.sample, recipe.round_weights)
+        _warn_of_scores(card)
+        write_report(report_path, card, trained.folds, trained.history, warnings)
     trained.checkpoints.clear()
     feedback.progress(1)
     return {
@@ -86,15 +83,10 @@ def train(
         "outputs": {"model": str(output), "report": str(report)},
         "classes": card.classes,
         "iou": card.scores.get("iou"),
-        "area_bias": card.scores.get("area_bias"),
+        "area_bias": worst_area_bias(card.scores, card.classes),
         "scores": card.scores,
         "device": chosen.description,
     }
-
-
-def run_checkpoints(output: Path, origin: Origin, *data: object) -> Checkpoints:
-    base = origin.base and origin.base.sha256
-    return Checkpoints(output, __version__, origin.recipe.settings(), origin.tile_size, base, *data)
 
 
 def _on_labels(
@@ -121,8 +113,8 @@ def _on_labels(
                 results.append(experiment.run_fold(fold, number, seconds))
         with feedback.stage(marks[-2], marks[-1]):
             model, history = experiment.run_final(results, seconds * shares[-1])
-        card = _card(origin, device, cells.bands, cells.units, cells.classes, history)
-        card = _with_labels(card, origin, cells, results)
+        card = new_card(origin, device, cells.bands, cells.units, cells.classes, history)
+        card = with_labels(card, origin, cells, results)
         sample = experiment.course(cells.labelled).sample
     return Trained(model, sample, card, history, checkpoints, results)
 
@@ -151,61 +143,14 @@ def _on_mangrove_patches(origin: Origin, device: Device, output: Path, deadline:
     with feedback.stage(0, TRAINED):
         history = trainer.fit(checkpoints)
     model.class_offsets[1] += settings.area_offset
-    card = _card(origin, device, bands, "reflectance", classes, history)
+    card = new_card(origin, device, bands, "reflectance", classes, history)
     # Enough patches to show rare cover, such as open sea, which would else be refused as wrong.
     sample, _ = course.source.batch(np.random.default_rng(recipe.seed), CARD_PATCHES, recipe.patch)
     return Trained(model, torch.from_numpy(sample), card, history, checkpoints)
 
 
-def _card(
-    origin: Origin,
-    device: Device,
-    bands: Sequence[str],
-    units: Units,
-    classes: Sequence[str],
-    history: History,
-) -> ModelCard:
-    given, base = origin.recipe.card, origin.base
-    training = {
-        "recipe": origin.recipe.settings(),
-        "steps": history.steps,
-        "seconds": round(history.seconds),
-        "device": device.description,
-        "version": __version__,
-    }
-    credits, limits = list(given.credits), list(given.limits)
-    if base:
-        training["fine_tuned_from"] = {"name": base.card.name, "sha256": base.sha256}
-        credits += base.card.credits
-        limits += base.card.limits
-    if origin.encoder_weights:
-        credits.append(f"Encoder pretrained on ImageNet: {origin.architecture.repository}")
-        limits += filter(None, [origin.architecture.licence])
-    trained = list(given.trained_pixel_sizes or given.valid_pixel_sizes or ())
-    return ModelCard(
-        name="",
-        bands=list(bands),
-        units=units,
-        classes=list(classes),
-        trained_pixel_sizes=trained,
-        valid_pixel_sizes=list(given.valid_pixel_sizes or trained),
-        tile_size=origin.tile_size,
-        overlap=origin.overlap,
-        network=origin.network,
-        training=training,
-        credits=credits,
-        limits=limits,
-    )
-
-
-def _with_labels(
-    card: ModelCard, origin: Origin, cells: Cells, results: list[FoldResult]
-) -> ModelCard:
-    size = cells.pixel_size
-    trained = [round(size * (1 + sign * SAME_PIXEL_SIZE), 6) for sign in (-1, 1)]
-    valid = [min(size * FINEST_SHARE, cells.finest_pixel_size), size * COARSEST_SHARE]
-    pixels = dict(zip(cells.classes, cells.counts.sum(axis=0).tolist(), strict=True))
-    scores = summarise(results, cells.classes, origin.recipe.validation)
+def _warn_of_scores(card: ModelCard) -> None:
+    scores = card.scores
     if (scores.get("iou") or 0) < (scores.get("iou_before") or 0):
         feedback.warn(
             "On held-out labels, fine-tuning lowered IoU from {before} to {after}; check the "
@@ -213,29 +158,7 @@ def _with_labels(
             before=scores["iou_before"],
             after=scores["iou"],
         )
-    _warn_of_area_bias(scores)
-    return replace(
-        card,
-        trained_pixel_sizes=card.trained_pixel_sizes or trained,
-        valid_pixel_sizes=card.valid_pixel_sizes or [round(limit, 6) for limit in valid],
-        training={**card.training, "images": cells.names, "labelled_pixels": pixels},
-        scores=scores,
-    )
-
-
-def _warn_of_area_bias(scores: dict[str, Any]) -> None:
-    """By fold, since errors at different sites cancel in the pooled figure."""
-    biases = [
-        own["area_bias"] or 0
-        for fold in scores.get("folds", ())
-        for own in list(fold["classes"].values())[1:]
-    ]
-    if abs(worst := max(biases, key=abs, default=0)) > LARGE_AREA_BIAS:
-        feedback.warn(
-            "On held-out ground, a class's area was off by up to {bias:+.0%}; check this model's "
-            "maps with Assess accuracy and area before you report their hectares.",
-            bias=worst,
-        )
+    card.warn_of_biased_areas()
 
 
 def _summary(card: ModelCard, output: Path, report: Path) -> str:
@@ -247,7 +170,11 @@ def _summary(card: ModelCard, output: Path, report: Path) -> str:
         lines.append(translated("IoU on held-out labels: {iou:.3f}", iou=scores["iou"]))
     if scores.get("iou_before") is not None:
         lines.append(translated("IoU before fine-tuning: {iou:.3f}", iou=scores["iou_before"]))
-    if scores.get("area_bias") is not None:
-        bias = scores["area_bias"]
-        lines.append(translated("Mapped area against held-out labels: {bias:+.1%}", bias=bias))
+    lines += [
+        translated(
+            "Area of {name} against held-out labels: {bias}", name=name, bias=range_text(*own)
+        )
+        for name in card.classes[1:]
+        if scores and (own := area_bias_range(scores, name))
+    ]
     return "\n".join([*lines, translated("Report: {path}", path=report)])

@@ -1,6 +1,7 @@
 """Every form of labels gives the pixels that were meant."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 from rasterio.enums import Resampling
 
 from tidewood.errors import TidewoodError
+from tidewood.imagery import ImageSource
 
 
 def whole(cells, image=0):
@@ -72,6 +74,35 @@ def test_a_field_that_may_hold_the_classes_is_pointed_out(marsh, prepare, messag
     assert any("if a field (type) holds" in message for message in messages)
 
 
+def test_a_class_that_is_asked_for_is_found_in_whichever_field_holds_it(marsh, prepare):
+    layer = marsh.layer("spartina.gpkg", marsh.clumps, number=range(64), type=marsh.names)
+    cells = prepare(marsh.data(labels=[layer], classes="Spartina"))
+    assert np.array_equal(whole(cells)[1], marsh.truth == 2)
+
+
+def test_two_dates_take_a_layer_each_unless_the_layers_are_classes(marsh, prepare):
+    layers = [
+        marsh.layer(f"{name}.shp", np.array(marsh.clumps)[np.array(marsh.names) == name])
+        for name in ("reed", "spartina")
+    ]
+    twice = {"images": [marsh.image] * 2, "labels": layers}
+    by_class = prepare(marsh.data(**twice, classes="reed, spartina"))
+    by_date = prepare(marsh.data(**twice, classes="plants"))
+    for index in (0, 1):
+        assert np.array_equal(whole(by_class, index)[1], marsh.truth)
+        assert np.array_equal(whole(by_date, index)[1], marsh.truth == index + 1)
+
+
+def test_bands_get_their_usual_names_wherever_a_mask_lies_among_them(marsh, prepare):
+    cells = prepare(marsh.data(heights=[marsh.height]), bands=["Height", "NIR", "Rouge"])
+    assert cells.bands == ["nir", "red", "height"]
+    stack = np.vstack([np.ones_like(marsh.pixels[:1]), marsh.pixels])
+    path = marsh.raster("stack.tif", stack, names=("data_mask", "nir", "red", "green"))
+    cells = prepare(replace(marsh.data(), images=(ImageSource(path, {"nir": 2, "red": 3}),)))
+    assert cells.bands == ["nir", "red"]
+    assert np.array_equal(whole(cells)[0], marsh.pixels[:2])
+
+
 def test_a_label_raster_on_its_own_grid(marsh, prepare):
     values = np.array([0, 7, 8], "i2")[marsh.truth[:, 64:]].repeat(2, 0).repeat(2, 1)
     values[:20] = -9999
@@ -84,12 +115,14 @@ def test_a_label_raster_on_its_own_grid(marsh, prepare):
     np.testing.assert_array_equal(whole(cells)[1], expected)
 
 
-def test_ground_that_the_imagery_did_not_observe_has_no_labels(marsh, prepare):
+def test_ground_that_the_imagery_did_not_observe_has_no_labels(marsh, prepare, messages):
     pixels = marsh.pixels.copy()
     pixels[:, :40] = 0
     _, labels = whole(prepare(marsh.data(images=[marsh.raster("gap.tif", pixels, nodata=0)])))
     assert (labels[:40] == 255).all()
     assert np.array_equal(labels[40:], marsh.truth[40:])
+    lost = np.count_nonzero(marsh.truth[:40]) / np.count_nonzero(marsh.truth)
+    assert any(f"{lost:.0%} of the labelled ground is not used" in text for text in messages)
 
 
 def test_several_images_each_find_their_own_height(marsh, prepare):
@@ -104,6 +137,8 @@ def test_several_images_each_find_their_own_height(marsh, prepare):
     assert cells.bands[-1] == "height"
     assert np.array_equal(labels, marsh.truth[:, 128:])
     assert np.allclose(bands[3, :, 1:-1], np.arange(129, 255) + 0.5, atol=1e-3)
+    with pytest.raises(TidewoodError, match="each cover a part of"):
+        prepare(marsh.data(heights=heights))
 
 
 def test_a_working_pixel_size_averages_the_imagery(marsh, prepare):
@@ -114,12 +149,22 @@ def test_a_working_pixel_size_averages_the_imagery(marsh, prepare):
     assert np.bincount(labels.ravel()) * 4 == pytest.approx(np.bincount(marsh.truth.flat), rel=0.01)
 
 
+def test_a_working_pixel_size_cannot_misstate_the_imagery(marsh, prepare, tmp_path):
+    with pytest.raises(TidewoodError, match="far finer than the imagery's 1 m"):
+        prepare(marsh.data(), pixel_size=0.5)
+    Image.fromarray(marsh.pixels.transpose(1, 2, 0)).save(tmp_path / "no_crs.png")
+    (tmp_path / "no_crs.pgw").write_text("1\n0\n0\n-1\n150000.5\n6830255.5\n")
+    with pytest.raises(TidewoodError, match="no coordinate reference system"):
+        prepare(marsh.data(images=[tmp_path / "no_crs.png"]), pixel_size=2)
+
+
 @pytest.mark.parametrize(
     ("palette", "classes", "expected"),
     [
         ([0, 1, 2], None, [0, 1, 2]),
         ([0, 255, 255], "plants", [0, 1, 1]),
         ([[0, 0, 0], [0, 128, 0], [128, 0, 0]], "#008000=reed,#800000=spartina", [0, 1, 2]),
+        ([[0, 0, 0], [255, 0, 0], [255, 255, 255]], None, [0, 1, 255]),
     ],
 )
 def test_folders_of_pictures_and_masks(
@@ -183,12 +228,14 @@ def test_masks_that_cannot_be_trusted(
 def test_mistakes_in_the_labels_are_named(marsh, prepare):
     far = shapely.box(0, 6e6, 10, 6e6 + 10)
     rare = marsh.layer("rare.gpkg", [*marsh.clumps, far], species=[*marsh.names, "limonium"])
+    ones = marsh.raster("ones.tif", marsh.truth.clip(0, 1))
     mistakes = {
         "falls on the imagery": {"labels": [marsh.layer("far.gpkg", [far])]},
         "class limonium covers no observed pixel": {"labels": [rare]},
         "No ground is labelled as background": {"surveyed": None},
         "no field called kind; choose one of species": {"class_field": "kind"},
         "No label is called juncus": {"classes": "juncus"},
+        "No label is called 8": {"labels": [ones], "classes": "8"},
         "holds fractions": {"labels": [marsh.height]},
         "does not exist": {"labels": ["missing.gpkg"]},
         "needs imagery and labels": {"labels": []},

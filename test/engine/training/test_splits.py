@@ -12,7 +12,7 @@ from tidewood.errors import TidewoodError
 from tidewood.training.device import Device
 from tidewood.training.evaluation import Evaluator, balance
 from tidewood.training.patches import CellPatches
-from tidewood.training.scores import summarise
+from tidewood.training.scores import summarise, worst_area_bias
 from tidewood.training.splits import make_folds, watched_fold
 
 
@@ -79,6 +79,19 @@ def test_one_site_cannot_be_left_out(marsh, prepare, small_recipe):
         make_folds(prepare(data), small_recipe(validation="sites"), data)
 
 
+def test_sites_that_would_take_too_many_runs_are_refused(marsh, prepare, small_recipe, monkeypatch):
+    monkeypatch.setattr("tidewood.training.splits.MOST_SITES", 10)
+    data = marsh.data(sites=marsh.labels)
+    with pytest.raises(TidewoodError, match="has 16 sites"):
+        make_folds(prepare(data), small_recipe(validation="sites"), data)
+
+
+def test_a_class_that_is_never_held_out_is_pointed_out(marsh, prepare, small_recipe, messages):
+    layer = marsh.layer("scarce.gpkg", marsh.clumps, species=["limonium", *marsh.names[1:]])
+    make_folds(prepare(marsh.data(labels=[layer])), small_recipe(), marsh.data())
+    assert any("No label of limonium was held out" in message for message in messages)
+
+
 def test_oversampling_draws_rare_classes_more_often(marsh, prepare):
     cells = prepare(marsh.data(labels=[marsh.layer("lone.gpkg", marsh.clumps[:1])]))
 
@@ -130,6 +143,26 @@ def test_scores_agree_with_scikit_learn():
     of_b = [values[2] for values in metrics.precision_recall_fscore_support(*pooled)[:3]]
     found = [scores["classes"]["b"][key] for key in ("precision", "recall", "f1")]
     assert found == pytest.approx(of_b, abs=1e-4)
+
+
+def test_area_errors_that_cancel_are_still_reported():
+    def scores(*confusions):
+        return summarise(
+            [{"name": "", "confusion": c} for c in confusions], ["other", "a"], "sites"
+        )
+
+    cancelling = scores([[500, 0], [60, 100]], [[500, 60], [0, 90]])
+    assert (cancelling["area_bias"], cancelling["biased_areas"]) == (0, {"a": [-0.4, 0.6]})
+    assert worst_area_bias(cancelling, ["other", "a"]) == 0.6
+    assert scores([[500, 0], [0, 100]], [[500, 0], [50, 0]])["biased_areas"] == {"a": [0, 0.5]}
+    assert scores([[500, 0], [10, 100]])["biased_areas"] == {}
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+def test_matching_area_leaves_a_model_that_fits_its_labels_alone(share):
+    labels = (np.arange(1000) < 1000 * share).astype(int)
+    logits = np.random.default_rng(0).uniform(4, 8, 1000) * np.eye(2)[labels].T
+    assert not balance(logits, labels).any()
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -51,6 +51,7 @@ def test_the_scores_are_in_the_card_and_the_report(trained, marsh):
     assert card.scores["validation"] == "blocks"
     assert card.scores["iou"] > 0.8
     assert np.sum(card.scores["confusion"]) == 3 * 64 * 64
+    assert card.training["steps"] == 80 + 24
     assert str(marsh.folder) not in card.to_json()
     page = path.with_suffix(".html").read_text(encoding="utf-8")
     assert f"{card.scores['iou']:.3f}" in page
@@ -92,8 +93,30 @@ def test_a_shipped_model_is_fine_tuned_on_a_label_raster_against_the_clock(
     assert result["classes"] == ["other", "mangrove"]
     assert (card.bands, card.units, card.network) == (shipped.bands, shipped.units, shipped.network)
     assert card.credits == shipped.credits
+    assert card.limits[-1] == f"Of fast, before fine-tuning: {shipped.limits[-1]}"
     assert sum(card.training["labelled_pixels"].values()) == 256 * 256
     assert card.training["steps"] > 0
+
+
+def test_a_biased_area_is_told_to_whoever_trains_reads_or_maps(marsh, command, tmp_path, messages):
+    """The east's clumps are labelled twice as large, so neither site's model suits the other."""
+    clumps = [clump.buffer(4 * (clump.centroid.x > 150_128)) for clump in marsh.clumps]
+    path = tmp_path / "biased.onnx"
+    result = command(
+        *("train", "--image", marsh.image, "--labels", marsh.layer("plants.shp", clumps)),
+        *("--surveyed", "all", "--sites", marsh.sites, "--network", "compact"),
+        *("--set", "steps=10", *SMALL, "-o", path),
+    )
+    card = open_model(path).card
+    low, high = card.scores["biased_areas"]["plants"]
+    assert card.training["steps"] == 10
+    assert low < -0.2 < 0.2 < high == result["area_bias"]
+    assert f"{low:+.1%} ... {high:+.1%}" in result["summary"]
+    assert f"{low:+.1%} ... {high:+.1%}" in card.limits[0]
+    warning = f"area of plants was off by {low:+.0%} ... {high:+.0%}"
+    assert warning in path.with_suffix(".html").read_text(encoding="utf-8")
+    command("map", marsh.image, "--model", path, "-o", tmp_path / "map.tif")
+    assert sum(warning in message for message in messages) == 2
 
 
 def test_a_killed_run_goes_on_and_gives_the_same_model(inputs, marsh, command, tmp_path, messages):
@@ -119,14 +142,18 @@ def test_mangrove_patches_train_a_model_from_a_recipe_alone(shared_data, command
         network = "compact"
         spectral = true
         steps = 2
-        card = {{ name = "trial", trained_pixel_sizes = [10, 20] }}
+        patch_size = 64
+        round_weights = true
+        card = {{ name = "trial", tile_size = 64, trained_pixel_sizes = [10, 20] }}
         [mangrove_patches]
+        leave_out = {[f"zone{number}" for number in range(1, 10)]}
         chips = '{shared_data / "mangrove-chips"}'
         negatives = '{shared_data / "no-mangrove"}'
     """)
     result = command("train", "--recipe", tmp_path / "recipe.toml", "-o", tmp_path / "a.onnx")
     card = open_model(tmp_path / "a.onnx").card
     assert (card.name, card.trained_pixel_sizes, card.training["steps"]) == ("trial", [10, 20], 2)
+    assert (tmp_path / "a.onnx").stat().st_size < 600_000  # Its 0.4 million weights, in bytes.
     assert "not been scored" in result["summary"]
 
 
@@ -143,6 +170,7 @@ def test_bad_requests_stop_before_training_and_lose_nothing(
         "no network called resnet": ["--network", "resnet"],
         "needs site polygons": ["--network", "compact", "--validation", "sites"],
         "other bands or classes": ["--network", "compact", "--set", "teacher=fast"],
+        "given twice": ["--surveyed", marsh.sites],
         "the report .html": ["--report", tmp_path / "report.pdf"],
     }
     for message, options in requests.items():

@@ -12,6 +12,7 @@ from tidewood.imagery.names import HEIGHT
 from tidewood.measure.tables import check_table_name, write_table
 from tidewood.outputs import staged_outputs
 from tidewood.training.cells import Cells
+from tidewood.training.checkpoints import run_checkpoints
 from tidewood.training.device import choose_device
 from tidewood.training.experiment import Experiment
 from tidewood.training.models import Origin
@@ -21,7 +22,6 @@ from tidewood.training.splits import Fold, make_folds
 from tidewood.training.study.comparison import Outcome, compare
 from tidewood.training.study.design import BANDS_AXIS, REFERENCE, Arm, Design, read_design
 from tidewood.training.study.report import runs_table, write_study_report
-from tidewood.training.train import run_checkpoints
 
 PREPARED = 0.01
 
