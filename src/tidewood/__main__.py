@@ -18,8 +18,11 @@ def start() -> None:
     try:
         # On Windows, click would take the brackets in scene[1].tif for a wildcard.
         main(arguments, windows_expand_args=False)
-    finally:
-        gc.freeze()
+    except SystemExit as end:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        # Every file is closed by now, and unloading the libraries takes up to a third of a second.
+        os._exit(int(end.code or 0))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """A map's patches as polygons along pixel edges: to write them, or to drop the smallest."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from tidewood.vectors import check_vector_path, writing_features
 DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".fgb": "FlatGeobuf", ".geojson": "GeoJSON"}
 # Straight edges bend in the equal-area projection, so long ones are cut first.
 LONGEST_EDGE_PIXELS = 64
+BATCH_VERTICES = 100_000
 
 
 def check_polygon_name(path: Path | None) -> None:
@@ -41,12 +43,16 @@ def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.n
     """Apply the minimum size and write the polygons. Returns the change in each class's area."""
     with rasterio.open(paths.classes) as dataset:
         grid = Grid.of(dataset)
-        outlines, values = _outlines(dataset)
-    hectares = _hectares(outlines, grid)
+        # As WKB, outlines take a fraction of the memory that geometries do.
+        batches = [
+            (shapely.to_wkb(shapes), values, _hectares(shapes, grid))
+            for shapes, values in _outlines(dataset)
+        ]
+    outlines, values, hectares = map(np.concatenate, zip(*batches, strict=True))
     small = hectares < min_hectares
     change = np.zeros(len(names) + 1)
     if small.any():
-        change -= _erase(paths.classes, outlines[small], len(change))
+        change -= _erase(paths.classes, shapely.from_wkb(outlines[small]), len(change))
         change[OTHER] = -change.sum()
         feedback.info(
             "{count} patches under the minimum size ({hectares:,.1f} ha) now count as {name}.",
@@ -59,7 +65,7 @@ def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.n
         with writing_features(paths.polygons):
             pyogrio.raw.write(
                 str(paths.polygons),
-                shapely.to_wkb(outlines[~small]),
+                outlines[~small],
                 [values[~small], np.array(names, object)[values[~small]], hectares[~small]],
                 ["value", "class", "hectares"],
                 driver=DRIVERS[paths.polygons.suffix.lower()],
@@ -71,19 +77,30 @@ def refine(paths: MapOutputs, min_hectares: float, names: Sequence[str]) -> np.n
     return change
 
 
-def _outlines(dataset: DatasetReader) -> tuple[np.ndarray, np.ndarray]:
-    """Pixels that share a side form a patch; joining corners too would give invalid polygons."""
+def _outlines(dataset: DatasetReader) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Polygons and their classes, in batches; the last may be empty.
+
+    Pixels that share a side form a patch; joining corners too would give invalid polygons.
+    """
     band = rasterio.band(dataset, 1)
-    outlines, values = [], []
     # As its own mask, the band spares GDAL the background, which is most of the work.
-    for shape, value in features.shapes(band, mask=band):
-        if value != NOT_OBSERVED:
-            shell, *holes = (np.array(ring) for ring in shape["coordinates"])
-            outlines.append(
-                shapely.polygons(shell, [shapely.linearrings(h) for h in holes] or None)
-            )
+    patches = (patch for patch in features.shapes(band, mask=band) if patch[1] != NOT_OBSERVED)
+    while True:
+        vertices, ring_ends, polygon_ends, values = [], [0], [0], []
+        for shape, value in patches:
+            for ring in shape["coordinates"]:
+                vertices += ring
+                ring_ends.append(len(vertices))
+            polygon_ends.append(len(ring_ends) - 1)
             values.append(value)
-    return np.array(outlines, object), np.array(values, np.int32)
+            if len(vertices) >= BATCH_VERTICES:
+                break
+        points = np.fromiter(chain.from_iterable(vertices), float).reshape(-1, 2)
+        ends = np.array(ring_ends), np.array(polygon_ends)
+        polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, ends)
+        yield polygons, np.array(values, np.int32)
+        if len(vertices) < BATCH_VERTICES:
+            return
 
 
 def _hectares(outlines: np.ndarray, grid: Grid) -> np.ndarray:

@@ -113,8 +113,9 @@ def test_the_part_of_an_area_off_the_image_is_not_observed(tmp_path, write_image
 
 @pytest.mark.parametrize("suffix", [".gpkg", ".shp"])
 def test_polygons_follow_pixel_edges_and_carry_hectares(
-    suffix, tmp_path, blobs, write_image, run_map
+    suffix, tmp_path, blobs, write_image, run_map, monkeypatch
 ):
+    monkeypatch.setattr("tidewood.inference.patches.BATCH_VERTICES", 100)
     truth = blobs(150, 150)
     truth[60:64] = 255
     result = run_map(write_image(truth), polygons=tmp_path / f"patches{suffix}")
