@@ -21,9 +21,8 @@ BROWSER_RAW = Calibration(1 / 65535, 0.0, BROWSER)
 
 def is_band_file(member: PurePath, tile: Tile) -> bool:
     """Browsers add a validity band to each file, and deliver the scene classes as a picture."""
-    return bool(names.band_token(member.stem)) and (
-        len(tile.bands) <= 2 or names.canonical(member.stem) == "scl"
-    )
+    picture = len(tile.bands) <= 4 and not tile.is_stack and names.canonical(member.stem) == "scl"
+    return picture or (len(tile.bands) <= 2 and bool(names.band_token(member.stem)))
 
 
 def scene_key(stem: str) -> str:

@@ -12,8 +12,8 @@ from tidewood.imagery.source import ImageSource
 
 
 def check_tiles_agree(scene: Scene, product: Product, source: ImageSource) -> None:
-    calibrations = scene.calibrations
-    if HEIGHT in scene.bands or not radiometry.may_hide_shift(calibrations, source):
+    may_differ = len(product.tile_bounds) > 1 and HEIGHT not in scene.bands
+    if not (may_differ and radiometry.may_hide_shift(scene.calibrations, source)):
         return
     samples = {}
     for name, bounds in list(product.tile_bounds.items())[:: len(product.tile_bounds) // 32 + 1]:
@@ -24,7 +24,7 @@ def check_tiles_agree(scene: Scene, product: Product, source: ImageSource) -> No
 
 def check_corrected(scene: Scene, product: Product, source: ImageSource) -> None:
     """An Earth Engine export does not say whether it is Level 1, but its plants do."""
-    if any(mask.rule == "scl" for mask in product.masks):
+    if product.top_of_atmosphere is not None or any(mask.rule == "scl" for mask in product.masks):
         return
     scene.top_of_atmosphere = radiometry.looks_uncorrected(scene.bands, scene.sample())
     if scene.top_of_atmosphere and not source.allow_top_of_atmosphere:
@@ -37,7 +37,7 @@ def check_corrected(scene: Scene, product: Product, source: ImageSource) -> None
 
 
 def check_top_of_atmosphere(product: Product, source: ImageSource) -> None:
-    if not source.allow_top_of_atmosphere:
+    if product.top_of_atmosphere and not source.allow_top_of_atmosphere:
         raise TidewoodError(
             "{name} is a top-of-atmosphere (Level 1) product, not surface reflectance; download "
             "Level 2, or correct it with Prepare imagery (tidewood prepare).",

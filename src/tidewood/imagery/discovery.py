@@ -1,6 +1,5 @@
 """From what the user points at to the product that it is."""
 
-import math
 import os
 import re
 from collections.abc import Iterable
@@ -27,8 +26,8 @@ _IN_ARCHIVE = re.compile(
 )
 _METADATA = re.compile(rf"{SENTINEL2_FILE.pattern}|manifest\.safe|(.+)_MTL\.(txt|xml|json)", re.I)
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_]?(0[1-9]|1[0-2])[-_]?([0-3]\d)(?!\d)")
-# Previews, quality masks and bare-earth models, which come with imagery but are none.
-_AUXILIARY = r"msk_\w+|tci|pvi|aot|wvp|thumb(nail)?|preview|mnt|dtm"
+# Previews, quality masks, bare-earth models and Landsat 7's two thermal gains come with imagery.
+_AUXILIARY = r"msk_\w+|tci|pvi|aot|wvp|thumb(nail)?|preview|mnt|dtm|vcid_\d"
 
 
 class NoImageryError(TidewoodError):
@@ -88,7 +87,8 @@ def _surroundings(file: Path) -> Bundle:
         in_granule = folder == file.parent or file.relative_to(folder).parts[0] == "GRANULE"
         if in_granule and (folder / "GRANULE").is_dir():
             return Bundle.open(folder)
-    return Bundle(file.parent, tuple(map(PurePosixPath, sorted(os.listdir(file.parent)))))
+    beside = sorted(name for name in os.listdir(file.parent) if not name.startswith("."))
+    return Bundle(file.parent, tuple(map(PurePosixPath, beside)))
 
 
 def _describe_around(bundle: Bundle, member: PurePosixPath, source: ImageSource) -> Product | None:
@@ -216,7 +216,7 @@ def _height_mosaic(bundle: Bundle, members: list[PurePosixPath]) -> Band:
             height=kinds[False],
         )
     tiles = [Tile.of(bundle.raster(member)) for member in members]
-    return _height_band(mosaic(tiles, bundle.path.name, gap=math.nan), members[0].stem)
+    return _height_band(mosaic(tiles, bundle.path.name, as_floats=True), members[0].stem)
 
 
 def _height_band(raster: str, label: str) -> Band:

@@ -50,7 +50,7 @@ def open_raster(raster: str) -> DatasetReader:
         ) from error
 
 
-def _one_spelling(file: str) -> str:
+def one_spelling(file: str) -> str:
     return os.path.realpath(file) if os.path.exists(file) else file
 
 
@@ -61,7 +61,7 @@ def files_behind(dataset: DatasetReader) -> list[str]:
     while waiting:
         if (file := waiting.pop()).lower().endswith(".vrt") and os.path.exists(file):
             with open_raster(file) as inner:
-                new = [name for name in map(_one_spelling, inner.files) if name not in found]
+                new = [name for name in map(one_spelling, inner.files) if name not in found]
             found |= dict.fromkeys(new)
             waiting += new
     return list(found)

@@ -27,6 +27,9 @@ IRRADIANCES = {
     "GF6": (1946.0, 1832.0, 1558.0, 1091.0),
 }
 PAN_PIXELS = 4  # along each side of a multispectral pixel
+BEIJING_HOURS = 8
+# The sun's elevation is worked out to better than this.
+SUN_DEGREES = 3
 
 
 def describe_gaofen(bundle: Bundle, source: ImageSource) -> Product:
@@ -50,12 +53,14 @@ def describe_gaofen(bundle: Bundle, source: ImageSource) -> Product:
     with parsing(sheet.name):
         fields = {entry.tag: entry.text for entry in ElementTree.fromstring(bundle.read(sheet))}
         pixel_size, zenith = float(fields["ImageGSD"]), float(fields["SolarZenith"])
-        day = datetime.fromisoformat(fields["CenterTime"]).timetuple().tm_yday
-    calibrations = _calibrations(source, image.name[:3].upper(), zenith, day)
+        time = datetime.fromisoformat(fields["CenterTime"])
     product = Product(image.name, [], top_of_atmosphere=True)
     with open_raster(bundle.raster(image)) as dataset:
         if not dataset.rpcs or dataset.count != len(BANDS):
             raise _incomplete(image.name)
+        zenith = _true_zenith(zenith, time, dataset.rpcs.long_off, dataset.rpcs.lat_off)
+        day = time.timetuple().tm_yday
+        calibrations = _calibrations(source, image.name[:3].upper(), zenith, day)
         grid = map_grid(dataset, pixel_size, elevation)
         raster = orthorectified(dataset, grid, elevation)
         for index, (name, calibration) in enumerate(zip(BANDS, calibrations, strict=True), 1):
@@ -78,6 +83,20 @@ def describe_gaofen(bundle: Bundle, source: ImageSource) -> Product:
 def same_product(member: PurePosixPath, other: PurePosixPath) -> bool:
     named = IMAGE_FILE.fullmatch(member.name)
     return bool(named and other.parent == member.parent and other.name.startswith(named[1]))
+
+
+def _true_zenith(stated: float, time: datetime, longitude: float, latitude: float) -> float:
+    """Some sheets give the sun's elevation as SolarZenith. Their time is Beijing's."""
+    year = 2 * math.pi * (time.timetuple().tm_yday - 81) / 365
+    declination, latitude = math.radians(23.45) * math.sin(year), math.radians(latitude)
+    sundial_minutes = 9.87 * math.sin(2 * year) - 7.53 * math.cos(year) - 1.5 * math.sin(year)
+    hours = time.hour - BEIJING_HOURS + (time.minute + sundial_minutes) / 60
+    from_noon = math.radians(15 * (hours - 12) + longitude)
+    sine = math.sin(latitude) * math.sin(declination)
+    sine += math.cos(latitude) * math.cos(declination) * math.cos(from_noon)
+    elevation = math.degrees(math.asin(sine))
+    is_elevation = abs(stated - elevation) < min(SUN_DEGREES, abs(90 - stated - elevation))
+    return 90 - stated if is_elevation else stated
 
 
 def _calibrations(

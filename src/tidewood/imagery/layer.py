@@ -1,7 +1,7 @@
 """The bands and masks that one raster contributes to a scene."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -88,8 +88,6 @@ class Layer:
         for mask in self.masks:
             valid &= RULES[mask.rule](stored[position : position + len(mask.indexes)])
             position += len(mask.indexes)
-        # Every bit where valid and none elsewhere: the quickest way to zero, NaN included.
-        kept = None if valid.all() else -valid.astype(np.int32)
         for plane, band, calibration in zip(planes, stored, self.calibrations, strict=False):
             if band.dtype == plane.dtype:
                 np.multiply(band, np.float32(calibration.scale), out=plane)
@@ -99,8 +97,8 @@ class Layer:
                     plane *= np.float32(calibration.scale)
             if calibration.offset:
                 plane += np.float32(calibration.offset)
-            if kept is not None:
-                np.bitwise_and(plane.view(np.int32), kept, out=plane.view(np.int32))
+        if planes and not valid.all():
+            zero_hidden(planes, valid)
 
     def _keep_measured(self, stored: np.ndarray, valid: np.ndarray) -> None:
         """Most chunks hold no doubtful value, which their extremes show at little cost."""
@@ -128,6 +126,13 @@ class Layer:
             black = _as_stored(black, stored, math.floor)
             if (valid & (lowest <= black)).any():
                 valid &= stored.max(axis=0) > black
+
+
+def zero_hidden(planes: Iterable[np.ndarray], valid: np.ndarray) -> None:
+    """Keeping every bit where valid, and none elsewhere, is the quickest way. It clears NaN too."""
+    kept = -valid.astype(np.int32)
+    for plane in planes:
+        np.bitwise_and(plane.view(np.int32), kept, out=plane.view(np.int32))
 
 
 def _as_stored(number: float, stored: np.ndarray, whole: Callable[[float], int] = round) -> float:

@@ -1,5 +1,6 @@
 """Tiles as one virtual raster, which GDAL opens and closes as they are needed."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from rasterio.enums import ColorInterp, MaskFlags
 
 from tidewood.errors import TidewoodError
 from tidewood.imagery.files import display_name, open_raster, stated_crs
+from tidewood.imagery.names import canonical
 from tidewood.imagery.raster_bands import REFLECTANCE_TAG, is_alpha
 from tidewood.rasters import PROVENANCE_TAG
 
@@ -67,13 +69,18 @@ class Tile:
             )
 
     @property
+    def is_stack(self) -> bool:
+        """Of named bands, and so not one of the pictures that browsers add to band files."""
+        return sum(bool(canonical(description)) for _, description, *_ in self.bands) > 2
+
+    @property
     def pixel_size(self) -> tuple[float, float]:
         left, bottom, right, top = self.bounds
         return abs(right - left) / self.width, abs(top - bottom) / self.height
 
 
-def mosaic(tiles: Sequence[Tile], name: str, gap: float | None = None) -> str:
-    """What GDAL opens to see the tiles together. `gap` fills the ground between them."""
+def mosaic(tiles: Sequence[Tile], name: str, as_floats: bool = False) -> str:
+    """What GDAL opens to see them together. `as_floats` is for heights, where 0 is a value."""
     first = tiles[0]
     if len(tiles) == 1:
         return first.raster
@@ -83,13 +90,15 @@ def mosaic(tiles: Sequence[Tile], name: str, gap: float | None = None) -> str:
     corners = np.array([tile.bounds for tile in tiles])
     left, bottom = corners[:, :2].min(axis=0).tolist()
     right, top = corners[:, 2:].max(axis=0).tolist()
-    nodata = first.nodata if gap is None else gap
+    nodata = math.nan if as_floats else first.nodata
+    if nodata is None and first.bands[0][0].startswith("float"):
+        nodata = math.nan
     bands = []
     for index, (dtype, description, colour, scale, offset) in enumerate(first.bands, 1):
         sources = "".join(
-            _source(tile, index, left, top, across, down, gap is None) for tile in tiles
+            _source(tile, index, left, top, across, down, not as_floats) for tile in tiles
         )
-        kind = typename_fwd[dtype_rev[dtype if gap is None else "float32"]]
+        kind = typename_fwd[dtype_rev["float32" if as_floats else dtype]]
         bands.append(
             f'<VRTRasterBand dataType="{kind}" band="{index}">'
             f"<Description>{escape(description)}</Description><ColorInterp>{colour}</ColorInterp>"

@@ -144,7 +144,10 @@ def guess_sensor(labels: Sequence[str], file_name: str) -> str | None:
     if landsat:
         if "10" in present or any(has_words(label, "sr_b6") for label in labels):
             return "landsat8"
-        return "landsat7" if present >= {"1", "5", "7"} and "6" not in present else None
+        thermal = any(has_words(label, "st_b6") for label in labels)
+        return (
+            "landsat7" if thermal or (present >= {"1", "5", "7"} and "6" not in present) else None
+        )
     if positional:
         return None
     if any(has_words(label, "scl|qa60") for label in labels):

@@ -18,12 +18,14 @@ from tidewood.imagery.names import HEIGHT, has_words
 from tidewood.imagery.product import Band, Mask, Product
 from tidewood.imagery.resampling import footprint
 from tidewood.imagery.scene import Scene
-from tidewood.imagery.selection import named_bands, select
+from tidewood.imagery.selection import named_bands, others_among, select
 from tidewood.imagery.source import ImageSource
 from tidewood.inference.card import Units
 
 # Metres; -999, -9999 and -99999 are all in use for nodata, not always tagged.
 HEIGHT_LIMITS = (-500.0, 9000.0)
+# A hidden offset, haze and cloud show in these, so they are looked at even if not asked for.
+WITNESSES = ("blue", "green", "red", "nir")
 
 
 @contextmanager
@@ -45,17 +47,22 @@ def open_scene(
         elif product.find_height and (bands is None or HEIGHT in bands):
             available = [*available, product.find_height()]
         chosen = list(available) if bands is None else select(available, bands, product)
-        if units == "reflectance" and product.top_of_atmosphere:
+        if units == "reflectance":
             check_top_of_atmosphere(product, source)
-        scene = Scene(product, chosen, _open_layers(product, chosen, source, units, stack))
+        opened = chosen + others_among(available, chosen, WITNESSES * (units == "reflectance"))
+        layers = _open_layers(product, opened, source, units, stack)
+        layers.sort(key=lambda layer: _precedence(layer, chosen))
+        for band in chosen:
+            if band.name == HEIGHT:
+                layers.append(_open_height(band, layers, source, stack))
+        scene = Scene(product, opened, layers)
         scene.calibrate(source, units)
         if units == "reflectance":
-            if len(product.tile_bounds) > 1:
-                check_tiles_agree(scene, product, source)
-            if product.top_of_atmosphere is None:
-                check_corrected(scene, product, source)
+            check_tiles_agree(scene, product, source)
+            check_corrected(scene, product, source)
             if not source.keep_clouds:
                 scene.test_for_clouds()
+            scene.keep_first(len(chosen))
         if log:
             log_reading(scene)
             if units == "reflectance" and scene.top_of_atmosphere:
@@ -69,7 +76,7 @@ def open_scene(
 def _open_layers(
     product: Product, bands: list[Band], source: ImageSource, units: Units, stack: ExitStack
 ) -> list[Layer]:
-    """A layer for each raster. The first has the finest of the spectral bands."""
+    """A layer for each raster that holds spectral bands or masks."""
     spectral = [band for band in bands if band.name != HEIGHT]
     used = {band.raster for band in bands}
     others = {band.raster for band in product.bands} - used
@@ -92,11 +99,12 @@ def _open_layers(
             units == "reflectance" or (own[0].dtype.startswith("uint") and not _declares(layer))
         )
         layers.append(layer)
-    layers.sort(key=lambda layer: (not layer.bands, abs(layer.grid.transform.determinant)))
-    for band in bands:
-        if band.name == HEIGHT:
-            layers.append(_open_height(band, layers, source, stack))
     return layers
+
+
+def _precedence(layer: Layer, chosen: list[Band]) -> tuple[bool, float]:
+    """The first layer, which gives the scene its grid, has the finest of the chosen bands."""
+    return set(layer.bands).isdisjoint(chosen), abs(layer.grid.transform.determinant)
 
 
 def _declares(layer: Layer) -> bool:
@@ -115,7 +123,7 @@ def _open_layer(
 
 def _open_height(band: Band, images: list[Layer], source: ImageSource, stack: ExitStack) -> Layer:
     dataset = stack.enter_context(open_raster(band.raster))
-    if images and band.raster != images[0].bands[0].raster:
+    if images and all(band.raster != other.raster for other in images[0].bands):
         # The user's overrides describe the imagery; a height raster with no CRS shares its CRS.
         crs = None if stated_crs(dataset) else images[0].grid.crs.to_wkt()
         source = replace(source, crs=crs)

@@ -53,16 +53,15 @@ def calibrate(
     ]
     if stored.size == 0:
         return calibrations
-    names = [band.name for band in bands]
-    if _is_impossible(_by_name(names, applied(calibrations, stored))):
+    proposed = _by_name([band.name for band in bands], applied(calibrations, stored))
+    if _is_impossible(proposed):
         raise _impossible(name, stored, calibrations)
-    if may_hide_shift(calibrations, source):
-        shift = _shift(_by_name(names, applied(calibrations, stored)), calibrations, name)
-        if shift:
-            calibrations = [
-                Calibration(c.scale, round(c.offset - shift, 9), PIXELS) for c in calibrations
-            ]
-    if np.mean(_darkest(_by_name(names, applied(calibrations, stored))) < -0.05) > 0.25:
+    shift = _shift(proposed, calibrations, name) if may_hide_shift(calibrations, source) else 0
+    if shift:
+        calibrations = [
+            Calibration(c.scale, round(c.offset - shift, 9), PIXELS) for c in calibrations
+        ]
+    if np.mean(_darkest(proposed) - shift < -0.05) > 0.25:
         raise _impossible(name, stored, calibrations)
     return calibrations
 
@@ -201,8 +200,8 @@ def _shift(bands: dict[str, np.ndarray], calibrations: Sequence[Calibration], na
         )
         return -SENTINEL2_SHIFT
     floor = _floor(bands)
-    # One or two bright bands say nothing: a forest has no dark pixel in the near infrared.
-    if floor < BLACK or not {"red", "nir"} <= bands.keys():
+    # Without red, bright bands say nothing: a forest has no dark pixel in the near infrared.
+    if floor < BLACK or "red" not in bands:
         return 0.0
     if _is_clearly_shifted(bands):
         feedback.warn(
@@ -212,7 +211,9 @@ def _shift(bands: dict[str, np.ndarray], calibrations: Sequence[Calibration], na
         )
         return SENTINEL2_SHIFT
     unshifted = _unshifted(bands)
-    if floor < DARK:
+    if "nir" not in bands:
+        doubtful = DARK <= floor < DIM
+    elif floor < DARK:
         # Over-corrected water can be this dark in spite of the shift, but a canopy cannot.
         doubtful = np.mean(_canopy(unshifted)) > max(0.05, 10 * np.mean(_canopy(bands)))
     else:

@@ -24,6 +24,9 @@ PICTURE, STORED = "none: 8-bit picture", "none: as stored"
 
 LANDSAT_LEVEL2 = Calibration(2.75e-5, -0.2, LANDSAT)
 _COLOUR_INFRARED = ("nir", "red", "green")
+_OPAQUE = (1, 255, 65535)
+# Enough to look past a feathered rim, or a patch of glare.
+_ALPHA_PIXELS = 1 << 16
 _WEB_SERVICES = ("WMS", "WMTS")
 
 
@@ -82,12 +85,13 @@ def is_alpha(dataset: DatasetReader, index: int) -> bool:
     if dataset.colorinterp[index - 1] != ColorInterp.alpha:
         return False
     with reading(dataset.name):
-        for window in spread_windows(dataset, enough=4):
+        seen = np.empty(0, dataset.dtypes[index - 1])
+        for window in spread_windows(dataset):
             values = dataset.read(index, window=window)
-            if values.any():
-                opaque = values.max() in (1, 255, 65535)
-                return bool(opaque and np.mean((values == 0) | (values == values.max())) > 0.6)
-    return True
+            seen = np.concatenate([seen, values[values > 0]])
+            if seen.size >= _ALPHA_PIXELS:
+                break
+    return not seen.size or bool(seen.max() in _OPAQUE and np.mean(seen == seen.max()) > 0.6)
 
 
 def _check_imagery(dataset: DatasetReader, name: str) -> None:

@@ -21,6 +21,7 @@ MOSTLY_OBSERVED = 0.499
 AT_ALL_OBSERVED = 1e-6
 # Reading for a much coarser grid is split up, so that memory does not grow with the ratio.
 MOST_PIXELS_AT_ONCE = 1 << 22
+MUCH_COARSER = 1.25
 _ALIGNED = 1e-3  # of a pixel
 _EDGE_POINTS = 9
 
@@ -34,7 +35,7 @@ def bounds_on(target: Grid, source: Grid) -> tuple[float, float, float, float]:
     """Left, top, right and bottom of `target` in the pixels of `source`; NaN if out of reach."""
     steps = np.linspace(0, 1, _EDGE_POINTS)
     columns, rows = np.meshgrid(steps * target.width, steps * target.height)
-    columns, rows = _source_positions(target, source, columns.ravel(), rows.ravel())
+    columns, rows = source_positions(target, source, columns.ravel(), rows.ravel())
     known = np.isfinite(columns) & np.isfinite(rows)
     if not known.any():
         return (math.nan,) * 4
@@ -52,15 +53,14 @@ def footprint(target: Grid, source: Grid, margin: int = 0) -> Window | None:
     return Window(left, top, right - left, bottom - top) if right > left and bottom > top else None
 
 
-def nests(target: Grid, source: Grid) -> bool:
-    """Whether each pixel of `target` lies whole inside one pixel of `source`."""
-    if target.crs != source.crs:
+def _can_be_copied(target: Grid, source: Grid, nearest: bool) -> bool:
+    """Whether rows go to rows and columns to columns: as they are, unless the nearest will do."""
+    step = ~source.transform @ target.transform
+    reach = max(target.width, target.height)
+    if max(abs(step.b), abs(step.d)) * reach >= _ALIGNED or target.crs != source.crs:
         return False
-    step = ~target.transform @ source.transform
-    reach = max(source.width, source.height)
-    return (
-        max(abs(step.b), abs(step.d)) * reach < _ALIGNED
-        and all(round(k) and abs(k - round(k)) * reach < _ALIGNED for k in (step.a, step.e))
+    return nearest or (
+        all(abs(abs(stretch) - 1) * reach < _ALIGNED for stretch in (step.a, step.e))
         and all(abs(shift - round(shift)) < _ALIGNED for shift in (step.c, step.f))
     )
 
@@ -77,13 +77,14 @@ def resample(
 ) -> Pixels:
     """A window of `whole_target`, from the `count` bands that `read` gives on `source`.
 
-    With `repeat`, pixels that nest are copied. Otherwise values are bilinear, with the kernel
-    widened when the target is coarser, and the same whichever window they are asked for in.
+    With `repeat`, each pixel copies the nearest, unless the target is much coarser. Otherwise
+    values are bilinear, with the kernel widened when the target is coarser, and the same
+    whichever window they are asked for in.
     """
     target = whole_target.crop(window)
     across, down = _source_pixels_per_pixel(whole_target, source)
-    same_size = math.isclose(across * down, 1, rel_tol=1e-6)
-    copied = (repeat or same_size) and nests(whole_target, source)
+    nearest = repeat and max(across, down) < MUCH_COARSER
+    copied = _can_be_copied(whole_target, source, nearest)
     under = footprint(target, source, 0 if copied else math.ceil(max(across, down)) + 1)
     if under is None:
         return blank(count, target)
@@ -109,7 +110,8 @@ def resample(
     if span:
         carried = _resized(stack, span, target)
     else:
-        carried = _warped(stack, source.crop(under), target, (across, down))
+        kernel = Resampling.nearest if nearest else Resampling.bilinear
+        carried = _warped(stack, source.crop(under), target, kernel, (across, down))
     weight = carried[-1]
     valid = weight > observed
     carried[:-1] *= np.divide(1, weight, out=np.zeros_like(weight), where=valid)
@@ -125,28 +127,25 @@ def _halves(window: Window) -> tuple[int, list[Window]]:
     return -2, [Window(left, top, width, cut), Window(left, top + cut, width, height - cut)]
 
 
-def _source_positions(
+def source_positions(
     target: Grid, source: Grid, columns: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    xs, ys = _applied(target.transform, columns, rows)
-    if target.crs != source.crs:
-        try:
-            xs, ys = map(np.array, transform_points(target.crs, source.crs, xs, ys))
-        except Exception:  # GDAL's error classes are private; the place is outside that CRS
-            return np.full_like(columns, np.nan), np.full_like(rows, np.nan)
+    """Where positions in the pixels of `target` lie in those of `source`; NaN if out of reach."""
     with np.errstate(invalid="ignore"):
-        return _applied(~source.transform, xs, ys)
-
-
-def _applied(step: Affine, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return step.a * xs + step.b * ys + step.c, step.d * xs + step.e * ys + step.f
+        xs, ys = target.transform @ (columns, rows)
+        if target.crs != source.crs:
+            try:
+                xs, ys = map(np.array, transform_points(target.crs, source.crs, xs, ys))
+            except Exception:  # GDAL's error classes are private; the place is outside that CRS
+                return np.full_like(columns, np.nan), np.full_like(rows, np.nan)
+        return ~source.transform @ (xs, ys)
 
 
 def _source_pixels_per_pixel(target: Grid, source: Grid) -> tuple[float, float]:
     """Measured at the source's centre, so that every window gets the same kernel."""
     columns = source.width / 2 + np.array([0.0, 1, 0])
     rows = source.height / 2 + np.array([0.0, 0, 1])
-    xs, ys = _source_positions(source, target, columns, rows)
+    xs, ys = source_positions(source, target, columns, rows)
     with np.errstate(invalid="ignore"):
         lengths = np.nan_to_num(np.hypot(xs[1:] - xs[0], ys[1:] - ys[0]), nan=1, posinf=1)
     return 1 / float(lengths[0]), 1 / float(lengths[1])
@@ -154,8 +153,9 @@ def _source_pixels_per_pixel(target: Grid, source: Grid) -> tuple[float, float]:
 
 def _copied(pixels: Pixels, source: Grid, target: Grid) -> Pixels:
     step = ~source.transform @ target.transform
-    columns = np.floor(step.a * (np.arange(target.width) + 0.5) + step.c).astype(np.intp)
-    rows = np.floor(step.e * (np.arange(target.height) + 0.5) + step.f).astype(np.intp)
+    centre = 0.5 + _ALIGNED  # or rounding would choose between two pixels that are equally near
+    columns = np.floor(step.a * (np.arange(target.width) + centre) + step.c).astype(np.intp)
+    rows = np.floor(step.e * (np.arange(target.height) + centre) + step.f).astype(np.intp)
     values, valid = pixels
     for axis, indexes, size in ((-1, columns, source.width), (-2, rows, source.height)):
         if np.array_equal(indexes, np.arange(size)):
@@ -195,7 +195,7 @@ def _resized(stack: np.ndarray, span: Affine, target: Grid) -> np.ndarray:
 
 
 def _warped(
-    stack: np.ndarray, source: Grid, target: Grid, ratios: tuple[float, float]
+    stack: np.ndarray, source: Grid, target: Grid, kernel: Resampling, ratios: tuple[float, float]
 ) -> np.ndarray:
     warped = np.zeros((len(stack), target.height, target.width), np.float32)
     reproject(
@@ -205,7 +205,7 @@ def _warped(
         src_crs=source.crs,
         dst_transform=target.transform,
         dst_crs=target.crs,
-        resampling=Resampling.bilinear,
+        resampling=kernel,
         warp_mem_limit=1024,
         # Left to itself, GDAL sizes the kernel for each window, which leaves seams.
         XSCALE=1 / ratios[0],

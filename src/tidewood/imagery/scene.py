@@ -11,8 +11,8 @@ from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import block_cache, radiometry
 from tidewood.imagery.clouds import HEART, CloudTest
-from tidewood.imagery.files import display_name
-from tidewood.imagery.layer import Layer
+from tidewood.imagery.files import display_name, one_spelling
+from tidewood.imagery.layer import Layer, zero_hidden
 from tidewood.imagery.masks import CLASSIFIERS
 from tidewood.imagery.names import HEIGHT
 from tidewood.imagery.product import Band, Calibration, Product
@@ -35,7 +35,13 @@ class Scene:
         self.files = product.files
         self.top_of_atmosphere = bool(product.top_of_atmosphere)
         self.bands = [band.name for band in bands]
-        self.is_picture = all(band.dtype == "uint8" for band in bands if band.name != HEIGHT)
+        self.is_picture = all(
+            band.dtype == "uint8" and not band.calibration for band in bands if band.name != HEIGHT
+        )
+        # Two scenes with the same origin are one image, however it was pointed at.
+        self.origin = frozenset(
+            (one_spelling(band.raster), band.index) for band in bands if band.name != HEIGHT
+        )
         self.grid = layers[0].grid
         self._sensor = product.sensor
         self._bands = bands
@@ -59,21 +65,22 @@ class Scene:
             cloud = self._clouds.find(values, window, self._read)
             for plane in (valid, *values):
                 plane.put(cloud, 0)
-        return values, valid
+        return values[: len(self.bands)], valid
 
     def _read(self, window: Window) -> Pixels:
-        values = np.empty((len(self.bands), int(window.height), int(window.width)), np.float32)
-        masks = [
-            self._read_layer(layer, window, [values[self._bands.index(b)] for b in layer.bands])
+        values = np.empty((len(self._bands), int(window.height), int(window.width)), np.float32)
+        planes = [
+            [plane for plane, band in zip(values, self._bands, strict=True) if band in layer.bands]
             for layer in self._layers
         ]
-        if len(masks) == 1:
-            return values, masks[0]
+        masks = [
+            self._read_layer(layer, window, own)
+            for layer, own in zip(self._layers, planes, strict=True)
+        ]
         valid = functools.reduce(operator.and_, masks)
-        for layer, mask in zip(self._layers, masks, strict=True):
-            if layer.bands and (hidden := mask > valid).any():
-                for band in layer.bands:
-                    np.copyto(values[self._bands.index(band)], 0, where=hidden)
+        for own, mask in zip(planes, masks, strict=True):
+            if own and mask is not valid and (mask > valid).any():
+                zero_hidden(own, valid)
         return values, valid
 
     def valid(self, window: Window) -> np.ndarray:
@@ -107,7 +114,7 @@ class Scene:
                 if seen >= enough and len(parts) > SAMPLED_WINDOWS:
                     break
             self._sample = np.concatenate(parts, axis=1)
-        return self._sample
+        return self._sample[: len(self.bands)]
 
     @property
     def description(self) -> dict[str, Any]:
@@ -122,7 +129,7 @@ class Scene:
                     "label": band.label,
                     **vars(self._calibration(band)),
                 }
-                for band in self._bands
+                for band in self._bands[: len(self.bands)]
             },
             "masks": sorted({mask.rule for layer in self._layers for mask in layer.masks}),
             "cloud_test": self._clouds is not None,
@@ -130,7 +137,7 @@ class Scene:
 
     @property
     def calibrations(self) -> list[Calibration]:
-        return [self._calibration(band) for band in self._bands]
+        return [self._calibration(band) for band in self._bands[: len(self.bands)]]
 
     def _calibration(self, band: Band) -> Calibration:
         layer = next(layer for layer in self._layers if band in layer.bands)
@@ -173,6 +180,12 @@ class Scene:
         if not classified and CloudTest.applies(self.bands, self.grid):
             self._clouds = CloudTest(self.bands, self.grid)
             self._sample = self.sample()[:, self._clouds.whiteness(self.sample()) < HEART]
+
+    def keep_first(self, count: int) -> None:
+        """Give only that many bands. The others are still read if the test for cloud needs them."""
+        self.bands, kept = self.bands[:count], set(self._bands[:count])
+        if not self._clouds:
+            self._layers = [la for la in self._layers if la.masks or kept.intersection(la.bands)]
 
     def _check_bytes(self, bands: list[Band]) -> None:
         if all(band.dtype == "uint8" for band in bands):

@@ -68,6 +68,14 @@ def select(available: Sequence[Band], wanted: Sequence[str], product: Product) -
     return [found[name][0] for name in wanted]
 
 
+def others_among(
+    available: Sequence[Band], chosen: Sequence[Band], wanted: Sequence[str]
+) -> list[Band]:
+    """Those of the `wanted` bands that are not chosen yet, and that the product clearly has."""
+    found = (_matches(available, name) for name in wanted if not _matches(chosen, name))
+    return [bands[0] for bands in found if len(bands) == 1]
+
+
 def _spelled(name: str) -> str:
     # In "band4", the number is a position in the file and not one of Sentinel-2's.
     return name if name.startswith("band") else names.canonical(name) or names.plain(name)

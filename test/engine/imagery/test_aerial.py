@@ -88,3 +88,13 @@ def test_a_fourth_band_is_alpha_only_if_it_looks_like_one(photo, tmp_path, read)
     assert read(stack, ["red", "green", "blue"], "byte")[1].all()
     values, valid = read(stack, ["red", "nir"], "byte", bands={"nir": 4})
     assert valid.all() and np.array_equal(values[1], fourth)
+
+
+@pytest.mark.parametrize("raised", [np.s_[:, ::3], np.s_[-5:, -5:]])
+def test_a_fourth_band_that_is_mostly_zero_is_not_alpha(raised, photo, tmp_path, read):
+    """Such as height over a mudflat, or near infrared over water."""
+    colours = np.tile(photo.counts, (1, 6, 6))
+    fourth = np.zeros_like(colours[0])
+    fourth[raised] = np.where(colours[0] > 150, 255, colours[0])[raised]
+    path = photo.write(tmp_path / "a.tif", np.uint8([*colours, fourth]), None, interleave="pixel")
+    assert read(path, ["red", "green", "blue"], "byte")[1].all()

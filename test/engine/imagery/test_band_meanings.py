@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from affine import Affine
 
-from benchmarks.imagery_forms import COMMON, browser, landsat, safe
+from benchmarks.imagery_forms import COMMON, band_files, browser, landsat, safe
 from tidewood.cli.imagery_options import parse_bands
 from tidewood.errors import TidewoodError
 from tidewood.imagery import names
@@ -21,6 +21,7 @@ from tidewood.imagery import names
         ("Red NIR SWIR-1 swir22 Red-Edge-2", "a.tif", "red nir swir1 swir2 rededge2"),
         ("SR_B2 SR_B4 SR_B5 SR_B6", "a.tif", "blue red nir swir1"),
         ("SR_B1 SR_B3 SR_B4 SR_B5 SR_B7", "a.tif", "blue red nir swir1 swir2"),
+        ("SR_B1 SR_B4 SR_B5 ST_B6", "a.tif", "blue nir swir1 thermal"),
         ("B2 B4 B5 B6 B11", "LC08_L1TP_011062.tif", "blue red nir swir1 thermal2"),
         ("B02 B04 B05 B06", "HLS.L30.T17MNS.tif", "blue red nir swir1"),
         ("LT05_B1 LT05_B2 LT05_B3 LT05_B4", "LT05_B1", "blue green red nir"),
@@ -146,3 +147,18 @@ def test_damaged_and_incomplete_downloads_are_named(scene, tmp_path, read):
     }.items():
         with pytest.raises(TidewoodError, match=cause):
             read(tmp_path / path)
+
+
+@pytest.mark.parametrize("bands", [["blue", "green", "red"], ["swir1"], ["red", "B4"]])
+def test_a_few_bands_are_judged_with_the_others(bands, scene, tmp_path, read):
+    values, _ = read(band_files(scene, tmp_path), bands)
+    step = 2 if bands == ["swir1"] else 1
+    expected = scene.counts[[COMMON.index(names.canonical(band)) for band in bands]]
+    assert np.allclose(values, expected[:, ::step, ::step] / 10000, atol=1e-6)
+
+
+def test_colour_bands_alone_cannot_hide_an_offset(scene, tmp_path, read):
+    colours = COMMON[:3]
+    assert read(scene.write(tmp_path / "a.tif", scene.counts[:3], colours), colours)[1].any()
+    with pytest.raises(TidewoodError, match="set --offset"):
+        read(scene.write(tmp_path / "b.tif", scene.shifted[:3], colours), colours)

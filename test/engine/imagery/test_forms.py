@@ -5,7 +5,7 @@ import pytest
 import rasterio
 import rasterio.shutil
 
-from benchmarks.imagery_forms import COMMON, LOSSLESS, RESAMPLED, browser, landsat, safe
+from benchmarks.imagery_forms import COMMON, LOSSLESS, RESAMPLED, band_files, browser, landsat, safe
 from tidewood.grid import Grid
 from tidewood.imagery import ImageSource, open_scene
 
@@ -90,3 +90,13 @@ def test_the_log_says_how_each_band_was_read(scene, tmp_path, read, log):
     read(safe(scene, tmp_path, "0400"))
     (line,) = (line for line in log if line.startswith("info: swir1"))
     assert "_B11_20m.jp2" in line and "x 0.0001 -0.1, from MTD_MSIL2A.xml" in line
+
+
+def test_the_hidden_files_of_a_mac_are_not_bands(scene, tmp_path, read):
+    (band_files(scene, tmp_path) / "._B04.tif").write_bytes(b"\0\5\26\7")
+    assert np.allclose(read(tmp_path / "B02.tif")[0], scene.counts / 10000, atol=1e-6)
+
+
+def test_a_stack_in_a_folder_is_not_the_band_that_its_name_ends_in(scene, tmp_path, read):
+    scene.write(tmp_path / "estuary_with_SCL.tif")
+    assert np.allclose(read(tmp_path)[0], scene.counts / 10000)

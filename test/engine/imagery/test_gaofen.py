@@ -105,6 +105,14 @@ def test_the_papers_whole_preparation_from_one_file(product, tmp_path, run, writ
     assert np.nanmean(np.abs(errors(*written(tmp_path / "a.tif")))) < 0.002
 
 
+def test_a_sheet_that_gives_the_suns_elevation_as_its_zenith(product, tmp_path, run, written):
+    folder = shutil.copytree(product, tmp_path / "older")
+    for sheet in folder.glob("*.xml"):
+        sheet.write_bytes(sheet.read_bytes().replace(b"Zenith>13.57", b"Zenith>76.42"))
+    run("prepare", folder, *WITH_GAINS, "--elevation", GROUND_HEIGHT, "-o", tmp_path / "a.tif")
+    assert np.nanmean(np.abs(errors(*written(tmp_path / "a.tif")))) < 0.001
+
+
 def test_what_is_missing_is_named(product, tmp_path, run, read):
     with pytest.raises(TidewoodError, match="--gains"):
         read(product)

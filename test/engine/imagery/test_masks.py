@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import rasterio
+from affine import Affine
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rasterio.windows import Window
@@ -76,3 +77,14 @@ def test_cloud_is_the_same_in_any_window(clouded):
             assert np.array_equal(opened.valid(window), valid[window.toslices()])
 
         check()
+
+
+def test_cloud_is_found_whichever_bands_are_read(clouded, read):
+    assert np.array_equal(read(clouded[0], ["red", "nir"])[1], read(clouded[0])[1])
+
+
+def test_the_ground_between_float_tiles_has_no_value(scene, tmp_path, read):
+    for left in (0, 300):
+        tile = replace(scene, transform=scene.transform @ Affine.translation(left, 0))
+        tile.write(tmp_path / f"{left}.tif", scene.floats(scene.counts))
+    assert not read(tmp_path, None, "stored")[1][:, 256:300].any()

@@ -165,3 +165,40 @@ def test_what_cannot_be_prepared_is_refused_and_nothing_is_lost(scene, tmp_path,
     assert output.read_text() == "earlier work"
     with rasterio.open(image) as dataset:
         assert np.array_equal(dataset.read(), scene.counts)
+
+
+def test_each_band_file_of_a_scene_is_the_same_look(scene, tmp_path, run, written):
+    june = band_files(scene, tmp_path / "june")
+    july = scene.write(tmp_path / "july.tif", (scene.counts + 20) * scene.valid)
+    ran = run("prepare", *june.iterdir(), june, july, "--keep=B4,red", "-o", tmp_path / "a.tif")
+    assert (ran.result["images"], ran.result["bands"]) == (2, ["red"])
+    assert np.allclose(written(tmp_path / "a.tif")[0], physical(scene)[2] + 0.001, equal_nan=True)
+
+
+def test_another_crs_does_not_blur_the_pixels(scene, tmp_path, run, written):
+    """The models read a blurred edge of the forest as more forest."""
+    image = scene.write(tmp_path / "in.tif")
+    run("prepare", image, "--output-crs=EPSG:32718", "-o", tmp_path / "a.tif")
+    values = written(tmp_path / "a.tif")[0]
+    spectra = np.rint(values[:, np.isfinite(values[0])].T * 10000).astype(int)
+    assert set(map(tuple, spectra)) <= set(map(tuple, scene.counts[:, scene.valid].T))
+    assert len(spectra) == pytest.approx(scene.valid.sum(), rel=0.02)
+
+
+def test_coarser_pixels_do_not_fill_in_the_clouds(scene, tmp_path, run):
+    classes = np.where(np.indices(scene.valid.shape)[1] % 16 < 8, scene.classes, 9)
+    image = scene.write(tmp_path / "in.tif", np.uint16([*scene.counts, classes]), (*NAMES, "SCL"))
+    ran = run("prepare", image, "--resolution=40", "-o", tmp_path / "a.tif")
+    assert 50 < ran.result["unobserved_percent"] < 62
+
+
+def test_landsat_7_level_1_is_reflectance_although_it_has_8_bits(scene, tmp_path, run, written):
+    stem, folder = "LE07_L1TP_011062_20020601_20200916_02_T1", tmp_path / "in"
+    counts = (np.minimum(scene.counts // 25 + 4, 255) * scene.valid).astype("uint8")
+    for band, plane in zip([*"12345", "6_VCID_1", "6_VCID_2"], [*counts, *counts[:2]], strict=True):
+        scene.write(folder / f"{stem}_B{band}.TIF", plane, None)
+    scaling = {"MULT": "1.25E-03", "ADD": "-0.005"}
+    lines = [f"REFLECTANCE_{k}_BAND_{n} = {v}" for n in "12345" for k, v in scaling.items()]
+    (folder / f"{stem}_MTL.txt").write_text("\n".join([*lines, "SUN_ELEVATION = 30.0"]))
+    run("prepare", folder, "--allow-top-of-atmosphere", "-o", tmp_path / "a.tif")
+    assert np.nanmedian(np.abs(written(tmp_path / "a.tif")[0] - physical(scene))) < 0.0025

@@ -12,7 +12,7 @@ from rasterio.warp import transform, transform_bounds
 
 from benchmarks.imagery_catalogue import BREAK_OFF, serving
 from benchmarks.imagery_items import write_item
-from tidewood.imagery.preparation import catalogue
+from tidewood.imagery.preparation import catalogue, prepare
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_an_outline_across_tiles_and_zones(
     )
     write_item(replace(ground, counts=ground.counts[..., :146]), server.folder, "2021-01-01", "A")
     write_item(east.warped(f"EPSG:{zones[1]}"), server.folder, "2021-01-01", "B")
-    box = (*corner @ (10, 130), *corner @ (246, 10))
+    box = (*corner @ (10, 130), *corner @ (240, 10))
     if longitude == 180:
         result = fetch("--extent", str(transform_bounds(crs, "EPSG:4326", *box))).result
     else:
@@ -186,3 +186,35 @@ def test_requests_that_cannot_be_met_are_explained(small, server, fetch, tmp_pat
     ]:
         fetch(*options, fails=cause)
     assert not (tmp_path / "a.tif").exists() and not band_requests(server)
+
+
+def test_the_zone_does_not_depend_on_which_scene_is_clearest(
+    small, server, fetch, written, tmp_path
+):
+    write_item(small.warped("EPSG:32718"), server.folder, "2021-01-01", "18MSB")
+    write_item(small, server.folder, "2021-02-01", **{"eo:cloud_cover": 20})
+    assert fetch().result["images"] == 2
+    assert written(tmp_path / "a.tif")[1]["transform"] == small.transform
+
+
+def test_a_wrong_flag_is_caught_whichever_bands_are_kept(small, server, fetch, written, tmp_path):
+    write_item(small, server.folder, "2021-01-01", **{"earthsearch:boa_offset_applied": True})
+    assert fetch("--keep=green").result["bands"] == ["green"]
+    assert np.allclose(written(tmp_path / "a.tif")[0], small.counts[1] / 10000)
+
+
+def test_cloudy_scenes_do_not_excuse_failed_downloads(small, server, fetch):
+    for day in range(1, 10):
+        classes = None if day > 7 else small.classes * 0 + 9
+        write_item(
+            small, server.folder, f"2021-01-0{day}", classes=classes, **{"eo:cloud_cover": 1}
+        )
+    next(server.folder.glob("*/*20210109*/B08.tif")).unlink()
+    fetch(fails="1 of 2 scenes could not be downloaded")
+
+
+def test_reaching_the_limit_of_scenes_is_said(small, server, fetch, monkeypatch):
+    monkeypatch.setattr(prepare, "MOST_IMAGES", 1)
+    for month in "12":
+        write_item(small, server.folder, f"2021-0{month}-01")
+    assert "limit of 1 scenes" in fetch().log

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tidewood.imagery import gaofen, names
+from tidewood.imagery import gaofen
 from tidewood.imagery.band_files import is_band_file, scene_key
 from tidewood.imagery.bundle import ARCHIVE_SUFFIXES
 from tidewood.imagery.discovery import NoImageryError, describe, is_imagery_file
@@ -55,10 +55,8 @@ def _holds_imagery(source: ImageSource) -> bool:
 
 
 def _is_download(file: Path) -> bool:
-    """A stack of named bands, and so not one of the pictures that browsers add to band files."""
     tile = Tile.of(str(file))
-    named = sum(bool(names.canonical(description)) for _, description, *_ in tile.bands)
-    return named > 2 and not tile.reflectance and not tile.is_result
+    return tile.is_stack and not tile.reflectance and not tile.is_result
 
 
 def _loose_images(tiles: dict[Path, Tile]) -> list[Path]:

@@ -14,7 +14,7 @@ from tidewood.imagery import names
 from tidewood.imagery.opening import log_reading, open_scene
 from tidewood.imagery.preparation.haze import haze
 from tidewood.imagery.raster_bands import PICTURE, STORED, SURFACE, TOP_OF_ATMOSPHERE
-from tidewood.imagery.resampling import Pixels
+from tidewood.imagery.resampling import Pixels, resample
 from tidewood.imagery.scene import Scene
 from tidewood.imagery.source import ImageSource
 
@@ -27,6 +27,7 @@ class Contents:
     name: str
     bands: list[str]
     is_picture: bool
+    origin: frozenset[tuple[str, int]]
 
     @classmethod
     def of(cls, source: ImageSource) -> "Contents":
@@ -34,7 +35,7 @@ class Contents:
             bands = scene.bands
             if "nir" not in bands:  # the reader lets the narrow band stand in
                 bands = ["nir" if band == "nir08" else band for band in bands]
-            return cls(scene.name, bands, scene.is_picture and source.scale is None)
+            return cls(scene.name, bands, scene.is_picture and source.scale is None, scene.origin)
 
     @property
     def ground_bands(self) -> list[str]:
@@ -51,13 +52,21 @@ class Contents:
 
 @dataclass(frozen=True)
 class Input:
+    """Its values are arbitrary where they are not valid."""
+
     scene: Scene
     kind: str  # what its values are, as `REFLECTANCE_TAG` says it
     haze: np.ndarray | None = None
 
-    def read(self, grid: Grid) -> Pixels:
-        """Values where they are not valid are arbitrary."""
-        values, valid = self.scene.read(grid.window, grid)
+    def nearest(self, grid: Grid) -> Pixels:
+        """Interpolating would blur the forest's edge, which the models read as more forest."""
+        scene, count = self.scene, len(self.scene.bands)
+        return self._clear(*resample(scene.read, count, scene.grid, grid, grid.window, repeat=True))
+
+    def interpolated(self, grid: Grid) -> Pixels:
+        return self._clear(*self.scene.read(grid.window, grid))
+
+    def _clear(self, values: np.ndarray, valid: np.ndarray) -> Pixels:
         if self.haze is not None:
             values -= self.haze[:, None, None]
         return values, valid

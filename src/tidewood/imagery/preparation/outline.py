@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -16,13 +15,12 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery.files import DEGREES, utm_at
+from tidewood.imagery.resampling import source_positions
 from tidewood.vectors import LONGEST_EDGE_METRES, METRES_PER_DEGREE, VectorSource, read_polygons
-
-if TYPE_CHECKING:
-    from geopandas import GeoSeries
 
 # West, south, east and north, in degrees.
 Extent = tuple[float, float, float, float]
+_LONGITUDE_AND_LATITUDE = Grid(DEGREES, Affine.identity(), 1, 1)
 
 
 @dataclass(frozen=True)
@@ -34,17 +32,28 @@ class Outline:
         return self.source.path if isinstance(self.source, VectorSource) else None
 
     def utm(self) -> CRS:
-        longitudes, latitudes = shapely.get_coordinates(self._polygons(DEGREES)).T
+        longitudes, latitudes = shapely.get_coordinates(self.on(_LONGITUDE_AND_LATITUDE)).T
         # As a direction, so that Fiji's two sides do not average to Greenwich.
         middle = np.angle(np.exp(1j * np.radians(longitudes)).mean(), deg=True)
         return utm_at(float(middle), float(latitudes.mean()))
 
     def on(self, grid: Grid) -> shapely.Geometry:
         """In the pixels of `grid`, without the polygons that its CRS cannot reach."""
-        polygons = self._polygons(grid.crs)
-        reached = polygons[np.isfinite(polygons.bounds).all(axis=1)]
-        reached = reached.affine_transform((~grid.transform).to_shapely())
-        shape = reached.make_valid(method="structure", keep_collapsed=False).union_all()
+        if isinstance(self.source, VectorSource):
+            polygons = np.asarray(read_polygons(self.source, grid.crs).geometry)
+            given = Grid(grid.crs, Affine.identity(), 1, 1)
+        else:
+            west, south, east, north = self.source
+            box = shapely.box(west, south, east + 360 * (east < west), north)
+            polygons = np.array([box.segmentize(LONGEST_EDGE_METRES / METRES_PER_DEGREE)])
+            given = _LONGITUDE_AND_LATITUDE
+        points, owners = shapely.get_coordinates(polygons, return_index=True)
+        points = np.column_stack(source_positions(given, grid, *points.T))
+        lost = np.isin(np.arange(len(polygons)), owners[~np.isfinite(points).all(axis=1)])
+        reached = shapely.set_coordinates(polygons[~lost], points[~lost[owners]])
+        shape = shapely.union_all(
+            shapely.make_valid(reached, method="structure", keep_collapsed=False)
+        )
         shapely.prepare(shape)
         return shape
 
@@ -53,16 +62,6 @@ class Outline:
             "The area {area} does not overlap the imagery; check the area and the CRS of both.",
             area=str(self.source),
         )
-
-    def _polygons(self, crs: CRS) -> "GeoSeries":
-        if isinstance(self.source, VectorSource):
-            return read_polygons(self.source, crs).geometry
-        from geopandas import GeoSeries
-
-        west, south, east, north = self.source
-        box = shapely.box(west, south, east + 360 * (east < west), north)
-        dense = box.segmentize(LONGEST_EDGE_METRES / METRES_PER_DEGREE)
-        return GeoSeries([dense], crs="EPSG:4326").to_crs(crs.to_wkt())
 
 
 def inside(shape: shapely.Geometry, window: Window, all_touched: bool = False) -> np.ndarray:

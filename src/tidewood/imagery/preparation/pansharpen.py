@@ -193,7 +193,7 @@ class _Pair:
         fine = grid.crop(Window(left, top, width * ratio, height * ratio))
         coarse = Grid(fine.crs, fine.transform @ Affine.scale(ratio), width, height)
         (pan,), pan_valid = self._pan.read(fine.window, fine)
-        return Patch(*self.image.read(coarse), pan, pan_valid)
+        return Patch(*self.image.interpolated(coarse), pan, pan_valid)
 
 
 def _sharpened(

@@ -44,6 +44,11 @@ class PrepareSettings:
     resolution: float | None = None
     threads: int | None = None
 
+    @property
+    def bands(self) -> list[str]:
+        """Those to keep, each once, by Tidewood's names."""
+        return list(dict.fromkeys(names.canonical(band) or band for band in self.keep))
+
 
 @dataclass(frozen=True)
 class StackPaths:
@@ -86,10 +91,14 @@ def open_inputs(
             limit=MOST_IMAGES,
         )
     _allow_many_open_files()
-    contents = [Contents.of(source) for source in sources]
-    bands = [names.canonical(band) or band for band in settings.keep] or _common_bands(contents)
+    # Each band file stands for its scene, and a date that counted twice would pull the median.
+    distinct: dict[object, tuple[ImageSource, Contents]] = {}
+    for source in sources:
+        contents = Contents.of(source)
+        distinct.setdefault(contents.origin, (source, contents))
+    bands = settings.bands or _common_bands([contents for _, contents in distinct.values()])
     compositing.check_bands(settings.method, bands)
-    inputs = [open_input(*pair, bands, stack) for pair in zip(sources, contents, strict=True)]
+    inputs = [open_input(*pair, bands, stack) for pair in distinct.values()]
     if other := next((image for image in inputs if image.kind != inputs[0].kind), None):
         raise TidewoodError(
             "{first} and {second} hold different kinds of value ({kinds}), so they cannot be "
@@ -222,11 +231,11 @@ def _composited(
 
 
 def _mosaicked(look: Sequence[Input], grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    values, valid = look[0].read(grid)
+    values, valid = look[0].nearest(grid)
     for tile in look[1:]:
         if valid.all():
             break
-        more, also = tile.read(grid)
+        more, also = tile.nearest(grid)
         np.copyto(values, more, where=also & ~valid)
         valid |= also
     return values, valid

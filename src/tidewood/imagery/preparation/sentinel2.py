@@ -29,6 +29,8 @@ from tidewood.imagery.source import ImageSource
 from tidewood.outputs import staged_outputs
 
 USUAL_BANDS = ("blue", "green", "red", "nir", "swir1", "swir2")
+# These show whether a catalogue is right about the offset.
+OFFSET_BANDS = ("red", "nir")
 SCENE_CLASSES = "scl"
 CONNECTIONS = 6
 # Catalogues have a few dead links. More failures than this share are a fault of the network.
@@ -47,9 +49,9 @@ class Query:
 
 
 def get_composite(query: Query, paths: StackPaths, settings: PrepareSettings) -> dict[str, Any]:
-    bands = tuple(dict.fromkeys(names.canonical(b) or b for b in settings.keep or USUAL_BANDS))
-    settings = replace(settings, keep=bands, outline=query.outline)
-    compositing.check_bands(settings.method, bands)
+    settings = replace(settings, keep=settings.keep or USUAL_BANDS, outline=query.outline)
+    compositing.check_bands(settings.method, settings.bands)
+    bands = list(dict.fromkeys([*settings.bands, *OFFSET_BANDS]))
     coverage = Coverage(query.outline, query.looks)
     with ExitStack() as stack:
         staged = paths.staged(stack.enter_context(staged_outputs([query.outline.file])))
@@ -59,10 +61,11 @@ def get_composite(query: Query, paths: StackPaths, settings: PrepareSettings) ->
         with feedback.stage(0, 0.8):
             folders = _Fetcher(coverage, bands, scratch).fetch(items)
         sources = [ImageSource(folder, sensor="sentinel2") for _, folder in folders]
+        images = zip(folders, prepare.open_inputs(sources, settings, stack), strict=True)
         passes = defaultdict(list)
-        for (item, _), image in zip(
-            folders, prepare.open_inputs(sources, settings, stack), strict=True
-        ):
+        # The first image sets the grid, which should be the same for the outline in every year.
+        zone = coverage.grid.crs
+        for (item, _), image in sorted(images, key=lambda pair: pair[1].scene.grid.crs != zone):
             passes[item.overpass].append(image)
         record = {
             # Only the host, since an address may hold a password or a key.
@@ -122,6 +125,15 @@ class _Fetcher:
         try:
             with feedback.stage(0, 0.2):
                 chosen = list(islice(self._choose(items), prepare.MOST_IMAGES))
+            if len(chosen) == prepare.MOST_IMAGES:
+                feedback.warn(
+                    "The limit of {limit} scenes is reached, so some places may have too few "
+                    "looks; fetch the area in parts.",
+                    limit=prepare.MOST_IMAGES,
+                )
+            self._check(MOST_FAILED * self._tried)
+            # The scenes that were passed over must not hide how many of these fail.
+            self._tried, self._failed = len(chosen), 0
             jobs = [
                 [self._submit(item, folder, band, cells) for band in self._bands]
                 for item, folder, cells in chosen
@@ -134,8 +146,7 @@ class _Fetcher:
         finally:
             self._stop.set()
             self._pool.shutdown(cancel_futures=True)
-        if self._failed > MOST_FAILED * self._tried:
-            raise self._broken()
+        self._check(MOST_FAILED * self._tried)
         if not folders:
             raise TidewoodError("Cloud hides the area on every date; widen the dates.")
         return folders
@@ -169,15 +180,15 @@ class _Fetcher:
             return all(job.result() for job in jobs)
         except DownloadError:
             self._failed += 1
-        if self._failed > max(2, MOST_FAILED * self._tried):
-            raise self._broken()
+        self._check(max(2, MOST_FAILED * self._tried))
         feedback.warn("{name} could not be downloaded, and is left out.", name=item.id)
         return False
 
-    def _broken(self) -> TidewoodError:
-        return TidewoodError(
-            "{failed} of {tried} scenes could not be downloaded; check the connection, the proxy "
-            "and the free disk space, or try again later.",
-            failed=self._failed,
-            tried=self._tried,
-        )
+    def _check(self, most_failed: float) -> None:
+        if self._failed > most_failed:
+            raise TidewoodError(
+                "{failed} of {tried} scenes could not be downloaded; check the connection, the "
+                "proxy and the free disk space, or try again later.",
+                failed=self._failed,
+                tried=self._tried,
+            )
