@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtCore import QTimer
 
-from .processing_provider.example_provider import ExampleProvider
-from .processing_provider.provider import TidewoodProvider
+from .processing_provider.provider import ExampleProvider, TidewoodProvider
 
 if TYPE_CHECKING:
     from .ui.desktop import Desktop

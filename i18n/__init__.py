@@ -1,5 +1,6 @@
-"""The plugin's text, and the engine's message templates, in the language of QGIS."""
+"""The plugin's text in the language of QGIS. The engine reads the same catalogue."""
 
+# Python 3.9 imports this, to say that it is too old.
 from __future__ import annotations
 
 import functools

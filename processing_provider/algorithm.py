@@ -5,14 +5,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+)
 from qgis.PyQt.QtGui import QIcon
 
 from ..i18n import tr
 from ..ui import icon, icon_path
 from .engine import Result, run_engine
 from .field import Field, Parameter, Run
-from .overwriting import reserved_outputs
+from .outputs import Destination
+from .overwriting import open_layers, reserved_outputs
 
 GROUPS = {
     "imagery": tr("Imagery"),
@@ -40,6 +46,13 @@ class Declaration:
     shows_match: bool = False
     # Takes the command line, the label of each option, and the feedback.
     runner: Callable[[Sequence[str], Mapping[str, str], QgsProcessingFeedback], Result] = run_engine
+
+    def parameters(self) -> list[Parameter]:
+        return [field for field in self.fields if isinstance(field, Parameter)]
+
+    def labels(self) -> dict[str, str]:
+        """The dialog's name for each option: that of the first field which gives it."""
+        return {field.flag: field.label for field in reversed(self.parameters())}
 
 
 class EngineAlgorithm(QgsProcessingAlgorithm):
@@ -90,23 +103,46 @@ class EngineAlgorithm(QgsProcessingAlgorithm):
         for field in self.declaration.fields:
             field.declare(self)
 
+    def prepareAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> bool:
+        """Layers are read only here, on the main thread: the user may remove them during a run."""
+        run = Run(self, parameters, context, feedback)
+        self.input_files, self.open_layers = run.input_files, open_layers(context)
+        try:
+            self.inputs, self.refusal = self._arguments(run, of_outputs=False), ""
+        except QgsProcessingException as error:
+            # Raised here, it would reach the console only as "There were errors".
+            self.refusal = str(error)
+        return True
+
     def processAlgorithm(
         self,
         parameters: dict[str, Any],
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
     ) -> dict[str, object]:
-        run = Run(self, parameters, context, feedback)
-        fields = [field for field in self.declaration.fields if isinstance(field, Parameter)]
-        arguments = [argument for field in fields for argument in field.arguments(run)]
-        labels = {field.flag: field.label for field in reversed(fields)}
-        with reserved_outputs(run):
-            result = self.declaration.runner(
-                [*self.declaration.command, *arguments], labels, feedback
-            )
+        if self.refusal:
+            raise QgsProcessingException(self.refusal)
+        # QGIS loads only the outputs that were named in this thread's context.
+        run = Run(self, parameters, context, feedback, self.input_files)
+        command = [*self.declaration.command, *self.inputs, *self._arguments(run, of_outputs=True)]
+        with reserved_outputs(run, self.open_layers):
+            result = self.declaration.runner(command, self.declaration.labels(), feedback)
         # Set apart, as these are the lines that the user ran it for.
         feedback.pushInfo(f"\n{result['summary']}\n")
         outputs: dict[str, object] = {}
         for field in self.declaration.fields:
             outputs |= field.outputs(run, result)
         return outputs
+
+    def _arguments(self, run: Run, of_outputs: bool) -> list[str]:
+        return [
+            argument
+            for field in self.declaration.parameters()
+            if isinstance(field, Destination) == of_outputs
+            for argument in field.arguments(run)
+        ]

@@ -5,7 +5,7 @@ import subprocess  # nosec B404
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import IO
+from typing import IO, cast
 
 from qgis.core import QgsFeedback, QgsProcessingException
 
@@ -19,18 +19,20 @@ def run_child(
     environment: Mapping[str, str],
     hear: Callable[[str], None],
     feedback: QgsFeedback,
+    given: str = "",
 ) -> int:
-    """Give `hear` each line that the program prints, and return its exit code."""
+    """Send it `given`, give `hear` each line that it prints, and return its exit code."""
     process = _start(list(map(str, command)), environment)
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
     # Reading blocks, and Cancel must work while the program says nothing.
-    reader = threading.Thread(target=_forward, args=(process.stdout, lines), daemon=True)
+    reader = threading.Thread(target=_converse, args=(process, given, lines), daemon=True)
     reader.start()
     try:
         while process.poll() is None and not feedback.isCanceled():
             with suppress(queue.Empty):
                 hear(lines.get(timeout=POLL_SECONDS))
     finally:
+        # On Windows this ends a venv's launcher, whose job object then ends the real Python.
         process.kill()
         process.wait()
         # A worker that outlives a killed program may keep the pipe open.
@@ -52,7 +54,7 @@ def _start(command: Sequence[str], environment: Mapping[str, str]) -> subprocess
         return subprocess.Popen(  # nosec B603
             command,
             env=environment,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
@@ -63,7 +65,13 @@ def _start(command: Sequence[str], environment: Mapping[str, str]) -> subprocess
         raise QgsProcessingException(cannot_start(command[0], error.strerror)) from None
 
 
-def _forward(stream: IO[str], lines: queue.SimpleQueue[str]) -> None:
-    with stream:
-        for line in stream:
+def _converse(process: subprocess.Popen[str], given: str, lines: queue.SimpleQueue[str]) -> None:
+    # A program that fails as it starts does not read.
+    with suppress(OSError), cast(IO[str], process.stdin) as stdin:
+        stdin.write(given)
+    with cast(IO[str], process.stdout) as stdout:
+        for line in stdout:
             lines.put(line)
+    process.wait()
+    # Wakes the listener now, not at its next poll.
+    lines.put("")

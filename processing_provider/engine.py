@@ -19,6 +19,9 @@ OPTION = re.compile(r"(?<![^\s(])'?(--[a-z][a-z-]*)'?")
 
 Result = dict[str, Any]
 
+# One for each run in progress, so that Set up engine does not remove it meanwhile.
+busy_interpreters: list[Path] = []
+
 
 def run_engine(
     arguments: Sequence[str],
@@ -29,11 +32,15 @@ def run_engine(
     """`labels` gives the dialog's name for each option that the engine's messages may mention."""
     feedback.pushCommandInfo(subprocess.list2cmdline(["tidewood", *arguments]))
     interpreter = interpreter or find_interpreter()
-    command = engine_command(interpreter, arguments)
+    command, given = engine_call(interpreter, arguments)
     report = Report(labels, feedback)
+    busy_interpreters.append(interpreter)
     try:
-        exit_code = run_child(command, engine_environment(interpreter), report.hear, feedback)
+        exit_code = run_child(
+            command, engine_environment(interpreter), report.hear, feedback, given
+        )
     finally:
+        busy_interpreters.remove(interpreter)
         for folder in report.staging_folders:
             shutil.rmtree(folder, ignore_errors=True)
     if report.result is None:
@@ -41,8 +48,9 @@ def run_engine(
     return report.result
 
 
-def engine_command(interpreter: Path, arguments: Sequence[str]) -> list[str]:
-    return [str(interpreter), "-m", "tidewood", *arguments, "--json"]
+def engine_call(interpreter: Path, arguments: Sequence[str]) -> tuple[list[str], str]:
+    """The command and its input. A few hundred paths would overflow Windows' command line."""
+    return [str(interpreter), "-m", "tidewood", "-"], json.dumps([*arguments, "--json"])
 
 
 class Report:
@@ -71,11 +79,11 @@ class Report:
         if kind == "progress":
             self.feedback.setProgress(100 * event["fraction"])
         elif kind == "info":
-            self.feedback.pushInfo(self._sentence(event))
+            self.feedback.pushInfo(self._with_labels(event["message"]))
         elif kind == "warning":
-            self.feedback.pushWarning(self._sentence(event))
+            self.feedback.pushWarning(self._with_labels(event["message"]))
         elif kind == "error":
-            self.error = self._sentence(event)
+            self.error = self._with_labels(event["message"])
         elif kind == "staging":
             self.staging_folders.append(event["path"])
         elif kind == "result":
@@ -95,13 +103,6 @@ class Report:
             "The engine stopped before it had finished (exit code {code}), perhaps for lack of "
             "memory; close other programs and run again."
         ).format(code=exit_code)
-
-    def _sentence(self, event: dict[str, Any]) -> str:
-        template = tr(event["template"])
-        is_translated = template != event["template"]
-        return self._with_labels(
-            template.format(**event["values"]) if is_translated else event["message"]
-        )
 
     def _with_labels(self, text: str) -> str:
         def label(match: re.Match[str]) -> str:

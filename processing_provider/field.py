@@ -49,8 +49,7 @@ class Run:
     def layer(self, name: str, parameter_as: Any) -> Any:
         """Like `read`, but a layer that cannot be opened is not taken for one left out."""
         given, opened = self.parameters.get(name), self.read(name, parameter_as)
-        is_short = isinstance(given, list) and isinstance(opened, list) and len(opened) < len(given)
-        if given and (opened in (None, []) or is_short):
+        if given and opened in (None, []):
             message = tr("A layer cannot be opened ({source}); check its path and its format.")
             raise QgsProcessingException(message.format(source=given))
         return opened
@@ -65,9 +64,9 @@ class Run:
         return QgsProcessingUtils.generateTempFilename(f"{stem}.{extension}", self.context)
 
 
-def layer_file(layer: QgsMapLayer) -> str | None:
+def layer_file(layer: QgsMapLayer) -> str:
     parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    return parts["path"] if os.path.isfile(parts.get("path") or "") else None
+    return parts.get("path") or ""
 
 
 class Field:

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsProcessing,
+    QgsProcessingException,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterCrs,
     QgsProcessingParameterDefinition,
@@ -24,6 +26,7 @@ from qgis.core import (
     QgsRasterLayer,
 )
 
+from ..i18n import tr
 from .field import Parameter, Run
 from .raster_export import crs_text, raster_source
 from .vector_export import vector_source
@@ -41,11 +44,8 @@ class Raster(Parameter):
         return _LayerOrPath(self.name, self.label)
 
     def source(self, run: Run) -> QgsRasterLayer | str | None:
-        value = run.parameters.get(self.name)
-        if _is_path(value) and not QgsProcessingUtils.mapLayerFromString(value, run.context, False):
-            run.input_files.append(str(value))
-            return value
-        return run.layer(self.name, QgsProcessingParameters.parameterAsRasterLayer)
+        path = _bare_path(run.parameters.get(self.name), run)
+        return path or run.layer(self.name, QgsProcessingParameters.parameterAsRasterLayer)
 
     def values(self, run: Run) -> list[str]:
         source = self.source(run)
@@ -54,26 +54,48 @@ class Raster(Parameter):
         return [source] if source else []
 
 
+class Rasters(Parameter):
+    """Several layers or paths; the flag is repeated for each."""
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        return _LayersOrPaths(self.name, self.label, QgsProcessing.SourceType.TypeRaster)
+
+    def values(self, run: Run) -> list[str]:
+        sources = []
+        for value in _listed(run.parameters.get(self.name)):
+            if path := _bare_path(value, run):
+                sources.append(path)
+            else:
+                alone = replace(run, parameters={self.name: value})
+                layers = alone.layer(self.name, QgsProcessingParameters.parameterAsLayerList)
+                sources += [raster_source(layer, run) for layer in layers]
+        return sources
+
+
 class _LayerOrPath(QgsProcessingParameterRasterLayer):
     def checkValueIsAcceptable(self, value: object, context: object = None) -> bool:
         return _is_path(value) or super().checkValueIsAcceptable(value, context)
+
+
+class _LayersOrPaths(QgsProcessingParameterMultipleLayers):
+    def checkValueIsAcceptable(self, value: object, context: object = None) -> bool:
+        return any(map(_is_path, _listed(value))) or super().checkValueIsAcceptable(value, context)
 
 
 def _is_path(value: object) -> bool:
     return isinstance(value, str) and os.path.exists(value)
 
 
-class Rasters(Parameter):
-    """Several layers; the flag is repeated for each."""
+def _bare_path(value: Any, run: Run) -> str | None:
+    """A path that is not a layer yet. QGIS would scan it, and leave an .aux.xml beside it."""
+    if not _is_path(value) or QgsProcessingUtils.mapLayerFromString(value, run.context, False):
+        return None
+    run.input_files.append(value)
+    return str(value)
 
-    def definition(self) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterMultipleLayers(
-            self.name, self.label, QgsProcessing.SourceType.TypeRaster
-        )
 
-    def values(self, run: Run) -> list[str]:
-        layers = run.layer(self.name, QgsProcessingParameters.parameterAsLayerList)
-        return [raster_source(layer, run) for layer in layers]
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -93,17 +115,27 @@ class Vector(Parameter):
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Text(Parameter):
     default: str | None = None
+    separator: ClassVar[str] = ","
 
     def definition(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterString(self.name, self.label, self.default)
 
     def values(self, run: Run) -> list[str]:
-        text = run.read(self.name, QgsProcessingParameters.parameterAsString)
+        # QGIS accepts these from a script, and then reads them as left out.
+        given = run.parameters.get(self.name)
+        if isinstance(given, dict):
+            given = [f"{key}={value}" for key, value in given.items()]
+        if isinstance(given, list | tuple):
+            text = self.separator.join(map(str, given))
+        else:
+            text = run.read(self.name, QgsProcessingParameters.parameterAsString)
         return [text] if text else []
 
 
 class Lines(Text):
     """The flag is repeated for each line."""
+
+    separator = "\n"
 
     def definition(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterString(self.name, self.label, self.default, multiLine=True)
@@ -208,7 +240,12 @@ class Crs(Parameter):
 
     def values(self, run: Run) -> list[str]:
         crs = run.read(self.name, QgsProcessingParameters.parameterAsCrs)
-        return [crs_text(crs)] if crs.isValid() else []
+        if crs.isValid():
+            return [crs_text(crs)]
+        if (given := run.parameters.get(self.name)) and isinstance(given, str | int):
+            message = tr("QGIS knows no CRS named {name}; give a code such as EPSG:32648.")
+            raise QgsProcessingException(message.format(name=given))
+        return []
 
 
 class Extent(Parameter):

@@ -3,7 +3,9 @@
 import functools
 import json
 import operator
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,8 @@ class Destination(Parameter):
     """A path that the engine writes. An optional one is skipped unless it is `usual`."""
 
     usual: bool = False
+    # The warning for an output that is too dear to be lost with QGIS's temporary files.
+    if_temporary: str = ""
 
     def destination(self) -> QgsProcessingParameterDefinition:
         raise NotImplementedError
@@ -52,7 +56,11 @@ class Destination(Parameter):
         return [path] if path else []
 
     def outputs(self, run: Run, result: Result) -> dict[str, object]:
-        return {self.name: run.destinations[self.name]} if self.name in run.destinations else {}
+        if not (path := run.destinations.get(self.name)):
+            return {}
+        if self.if_temporary and is_temporary(path, run):
+            run.feedback.pushWarning(self.if_temporary.format(path=path))
+        return {self.name: path}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -65,23 +73,24 @@ class FileOutput(Destination):
         return QgsProcessingParameterFileDestination(self.name, self.label, self.filter)
 
 
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ModelOutput(FileOutput):
-    """A trained model, which is too dear to be lost with QGIS's temporary files."""
-
-    def outputs(self, run: Run, result: Result) -> dict[str, object]:
-        path = run.destinations[self.name]
-        if is_temporary(path, run):
-            message = tr(
-                "The model is a temporary file, which QGIS deletes when it closes; to keep it, "
-                "copy {path} to a folder of your own."
-            )
-            run.feedback.pushWarning(message.format(path=path))
-        return super().outputs(run, result)
+    if_temporary: str = tr(
+        "The model is a temporary file, which QGIS deletes when it closes; to keep it, "
+        "copy {path} to a folder of your own."
+    )
 
 
 class FolderOutput(Destination):
     def destination(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFolderDestination(self.name, self.label)
+
+    def path(self, run: Run) -> str:
+        # The engine would take a new folder named like maps.2025 for a file. It reports failures.
+        path = super().path(run)
+        with suppress(OSError):
+            os.makedirs(path, exist_ok=True)
+        return path
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -1,11 +1,15 @@
-"""The `tidewood` entry in the Processing Toolbox."""
+"""Tidewood's entries in the Processing Toolbox."""
 
-from qgis.core import QgsProcessingProvider
+from pathlib import Path
+
+from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
+from ..i18n import tr
 from ..ui import icon, icon_path
 from .algorithm import EngineAlgorithm
 
+EXAMPLES = Path(__file__).parent / "examples"
 # Modules of `algorithms`.
 ALGORITHMS = (
     "map_mangrove_extent",
@@ -29,12 +33,8 @@ ALGORITHMS = (
 )
 
 
-class TidewoodProvider(QgsProcessingProvider):
-    def id(self) -> str:
-        return "tidewood"
-
-    def name(self) -> str:
-        return "Tidewood"
+class Provider(QgsProcessingProvider):
+    """What the algorithms and the example models have in common."""
 
     def icon(self) -> QIcon:
         return icon()
@@ -42,14 +42,39 @@ class TidewoodProvider(QgsProcessingProvider):
     def svgIconPath(self) -> str:
         return icon_path()
 
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]
+
+    def supportsNonFileBasedOutput(self) -> bool:
+        return False
+
+
+class TidewoodProvider(Provider):
+    def id(self) -> str:
+        return "tidewood"
+
+    def name(self) -> str:
+        return "Tidewood"
+
     def loadAlgorithms(self) -> None:
         # QGIS does not see what importlib loads, and would keep it through an upgrade.
         modules = __import__("algorithms", globals(), fromlist=ALGORITHMS, level=1)
         for name in ALGORITHMS:
             self.addAlgorithm(EngineAlgorithm(getattr(modules, name).ALGORITHM))
 
-    def supportedOutputRasterLayerExtensions(self) -> list[str]:
-        return ["tif", "tiff"]
 
-    def supportsNonFileBasedOutput(self) -> bool:
-        return False
+class ExampleProvider(Provider):
+    """A model can only be loaded once the provider of its steps is registered."""
+
+    def id(self) -> str:
+        return "tidewoodexamples"
+
+    def name(self) -> str:
+        return tr("Tidewood examples")
+
+    def loadAlgorithms(self) -> None:
+        for path in sorted(EXAMPLES.glob("*.model3")):
+            model = QgsProcessingModelAlgorithm()
+            model.fromFile(str(path))
+            model.setSourceFilePath(str(path))
+            self.addAlgorithm(model)

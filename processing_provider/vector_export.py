@@ -87,8 +87,6 @@ def _write_geopackage(features: QgsProcessingFeatureSource, path: str, run: Run)
     # The engine repairs invalid polygons, which Processing would refuse or leave out.
     unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
     for feature in features.getFeatures(QgsFeatureRequest(), unchecked):
-        if run.feedback.isCanceled():
-            raise QgsProcessingException(tr("Cancelled."))
         if writer.hasError() or not writer.addFeature(feature):
             message = tr("{layer} could not be copied ({reason}); save it as a GeoPackage first.")
             raise QgsProcessingException(

@@ -13,8 +13,8 @@ from ..i18n import tr
 from ..processing_provider import settings
 from ..processing_provider.algorithm import EngineAlgorithm
 from ..processing_provider.child import cannot_start
-from ..processing_provider.engine import Report, engine_command
-from ..processing_provider.field import Parameter, Run
+from ..processing_provider.engine import Report, engine_call
+from ..processing_provider.field import Run
 from ..processing_provider.imagery_fields import HEIGHT, IMAGERY_OVERRIDES, Imagery
 from ..processing_provider.interpreter import engine_environment, find_interpreter
 from ..processing_provider.setting_fields import ModelFile
@@ -28,8 +28,12 @@ def dialog_with_match(algorithm: EngineAlgorithm) -> QWidget:
     plain = EngineAlgorithm(replace(algorithm.declaration, shows_match=False))
     plain.setProvider(algorithm.provider())
     dialog = processing.createAlgorithmDialog(plain)
+    wrappers = dialog.mainWidget().wrappers
+    # Later releases of QGIS 4 have a method in place of the dictionary.
+    if callable(wrappers):
+        wrappers = {wrapper.parameterDefinition().name(): wrapper for wrapper in wrappers()}
     # The layout keeps only its C++ half alive.
-    dialog.model_match = ModelMatch(dialog.algorithm(), dialog.mainWidget().wrappers)
+    dialog.model_match = ModelMatch(dialog.algorithm(), wrappers)
     return dialog
 
 
@@ -51,7 +55,7 @@ class ModelMatch(QLabel):
         self.timer.setSingleShot(True)
         self.timer.timeout.connect(self._ask_engine)
 
-        self.parameters = [f for f in algorithm.declaration.fields if isinstance(f, Parameter)]
+        self.parameters = algorithm.declaration.parameters()
         self.models = [field for field in self.parameters if field.flag == "--model"]
         self.imagery = [
             field
@@ -97,8 +101,10 @@ class ModelMatch(QLabel):
         self.process.setProcessChannelMode(QProcess.ProcessChannelMode.MergedChannels)
         self.process.finished.connect(self._show_answer)
         self.process.errorOccurred.connect(self._show_failure)
-        program, *arguments = engine_command(interpreter, ["match", *model, *imagery])
+        (program, *arguments), given = engine_call(interpreter, ["match", *model, *imagery])
         self.process.start(program, arguments)
+        self.process.write(given.encode())
+        self.process.closeWriteChannel()
 
     def _show_failure(self, error: QProcess.ProcessError) -> None:
         if error == QProcess.ProcessError.FailedToStart and self.process is not None:
@@ -108,7 +114,7 @@ class ModelMatch(QLabel):
         if self.process is None or self.sender() is not self.process:
             return
         lines = _Lines()
-        report = Report({field.flag: field.label for field in reversed(self.parameters)}, lines)
+        report = Report(self.algorithm.declaration.labels(), lines)
         for line in self.process.readAll().data().decode(errors="replace").splitlines(True):
             report.hear(line)
         if report.result is None:

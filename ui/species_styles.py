@@ -2,36 +2,11 @@
 
 from typing import Any
 
-from qgis.core import (
-    QgsContrastEnhancement,
-    QgsMultiBandColorRenderer,
-    QgsPalettedRasterRenderer,
-    QgsRasterLayer,
-    QgsRasterMinMaxOrigin,
-)
+from qgis.core import QgsPalettedRasterRenderer, QgsRasterLayer
 
 from . import styles
 
-# Enough pixels to find the ends of a stretch.
-STRETCH_SAMPLE = 250_000
-# For red, green and blue: false colour, or failing that, the usual radar composites.
-COMPOSITES = (
-    ("nir", "red", "green"),
-    ("Pauli_even", "Pauli_volume", "Pauli_odd"),
-    ("S1_VV", "S1_VH", "S1_VV"),
-)
-
-
-def features(layer: QgsRasterLayer, result: dict[str, Any]) -> None:
-    names = result["features"]
-    composite = next(bands for bands in COMPOSITES if set(bands) <= set(names))
-    bands = [names.index(name) + 1 for name in composite]
-    layer.setRenderer(QgsMultiBandColorRenderer(layer.dataProvider(), *bands))
-    layer.setContrastEnhancement(
-        QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum,
-        QgsRasterMinMaxOrigin.Limits.CumulativeCut,
-        sampleSize=STRETCH_SAMPLE,
-    )
+features = styles.composite
 
 
 def shares(layer: QgsRasterLayer, result: dict[str, Any]) -> None:

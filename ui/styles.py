@@ -7,10 +7,13 @@ from typing import Any
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsColorRampShader,
+    QgsContrastEnhancement,
     QgsGradientColorRamp,
     QgsGradientStop,
+    QgsMultiBandColorRenderer,
     QgsPalettedRasterRenderer,
     QgsRasterLayer,
+    QgsRasterMinMaxOrigin,
     QgsRasterShader,
     QgsRendererCategory,
     QgsSingleBandPseudoColorRenderer,
@@ -23,6 +26,15 @@ BACKGROUND = "other"
 # Thin enough to see the imagery through, and yet not the same as ground that was not observed.
 BACKGROUND_ALPHA = 70
 VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+# For red, green and blue. Vegetation is red in the first, which sets mangroves off from mud.
+COMPOSITES = (
+    ("nir", "red", "green"),
+    ("red", "green", "blue"),
+    ("Pauli_even", "Pauli_volume", "Pauli_odd"),
+    ("S1_VV", "S1_VH", "S1_VV"),
+)
+# Enough pixels to find the ends of a stretch.
+STRETCH_SAMPLE = 250_000
 
 
 def class_raster(layer: QgsRasterLayer, result: dict[str, Any]) -> None:
@@ -57,6 +69,19 @@ def probability_raster(
     renderer.setClassificationMin(0)
     renderer.setClassificationMax(1)
     layer.setRenderer(renderer)
+
+
+def composite(layer: QgsRasterLayer, result: dict[str, Any]) -> None:
+    """The first of `COMPOSITES` that the layer has the bands for, stretched."""
+    provider = layer.dataProvider()
+    numbers = {provider.bandDescription(n): n for n in range(1, layer.bandCount() + 1)}
+    if names := next((names for names in COMPOSITES if set(names) <= set(numbers)), None):
+        layer.setRenderer(QgsMultiBandColorRenderer(provider, *map(numbers.get, names)))
+        layer.setContrastEnhancement(
+            QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum,
+            QgsRasterMinMaxOrigin.Limits.CumulativeCut,
+            sampleSize=STRETCH_SAMPLE,
+        )
 
 
 def class_features(layer: QgsVectorLayer, result: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ ALGORITHM = Declaration(
         "Maps Spartina on colour-infrared aerial imagery, with a model trained on your labels.\n\n"
         "No Spartina model comes with Tidewood. To get one, draw polygons around the Spartina at "
         "several sites and around the ground that you surveyed in full, then run Train "
-        "segmentation model with the spartina recipe.\n\n"
+        "segmentation model.\n\n"
         "Models lose accuracy at sites that they were not trained on, so check the map with "
         "Assess accuracy and area before you report its hectares."
     ),

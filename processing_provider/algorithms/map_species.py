@@ -15,7 +15,7 @@ ALGORITHM = Declaration(
         "Maps species on a drone mosaic, with a model trained on your labels, and measures the "
         "hectares of each.\n\n"
         "No species model comes with Tidewood. To get one, draw polygons around crowns or stands, "
-        "with the species in a field, then run Train segmentation model with the species recipe. "
+        "with the species in a field, then run Train segmentation model. "
         "Label some water, mud and other ground too, in a class named other.\n\n"
         "For a table of the hectares, run Summarize area in hectares on the class map."
     ),

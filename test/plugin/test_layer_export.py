@@ -164,6 +164,29 @@ def test_a_web_map_is_refused_with_a_remedy(run, tmp_path):
         run("tidewood:mapmangroveextent", INPUT=tiles, OUTPUT=tmp_path / "map.tif")
 
 
+def test_paths_go_unopened_and_may_be_folders(sent, raster, tmp_path):
+    path = str(tmp_path / "copy.tif")
+    gdal.Translate(path, raster.source()).Close()
+    assert sent(LABEL_RASTERS=[path]) == path
+    assert sent(LABEL_RASTERS=str(tmp_path)) == str(tmp_path)
+    assert not (tmp_path / "copy.tif.aux.xml").exists()
+
+
+@pytest.mark.parametrize("given", [["1=mud", "2=reed"], ("1=mud", "2=reed"), {1: "mud", 2: "reed"}])
+def test_a_collection_is_not_taken_for_text_left_out(sent, given):
+    assert sent(CLASSES=given) == "1=mud,2=reed"
+
+
+def test_an_unknown_crs_is_not_taken_for_one_left_out(run, raster):
+    with pytest.raises(QgsProcessingException, match="no CRS named UTM 48N"):
+        run(
+            "tidewood:prepareimagery",
+            INPUT=[raster],
+            TARGET_CRS="UTM 48N",
+            OUTPUT="TEMPORARY_OUTPUT",
+        )
+
+
 def test_an_optional_layer_that_cannot_be_opened_is_not_skipped(sent, raster, tmp_path):
     with pytest.raises(QgsProcessingException, match="cannot be opened"):
         sent(SURVEYED=str(tmp_path / "moved.gpkg"))

@@ -8,11 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from osgeo import gdal
 from qgis.core import (
+    QgsApplication,
+    QgsFeature,
+    QgsGeometry,
+    QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
     QgsRasterLayer,
+    QgsRectangle,
+    QgsVectorLayer,
 )
+from qgis.PyQt.QtTest import QSignalSpy
 
 MAP = "tidewood:mapmangroveextent"
 
@@ -50,6 +58,29 @@ def test_an_output_that_is_open_in_qgis(run, estuary, old_map, project):
     project.addMapLayer(QgsRasterLayer(str(old_map), "Mangroves 2020"))
     with pytest.raises(QgsProcessingException, match="open in QGIS as the layer Mangroves 2020"):
         run(MAP, INPUT=estuary, OUTPUT=old_map)
+
+
+def test_layers_removed_as_a_background_run_starts(estuary, plugin, project, feedback, tmp_path):
+    image = project.addMapLayer(QgsRasterLayer(str(estuary), "estuary"))
+    area = project.addMapLayer(QgsVectorLayer("Polygon?crs=EPSG:32717", "north", "memory"))
+    half = QgsFeature()
+    half.setGeometry(QgsGeometry.fromRect(QgsRectangle(500_000, 9_698_720, 502_560, 9_700_000)))
+    area.dataProvider().addFeature(half)
+    output = str(tmp_path / "map.tif")
+    values = {"INPUT": image.id(), "AREA": area.id(), "MODEL": "fast"}
+    values["OUTPUT"] = QgsProcessingOutputLayerDefinition(output, project)
+    context = QgsProcessingContext()
+    context.setProject(project)
+
+    algorithm = plugin.provider.algorithm("mapmangroveextent")
+    task = QgsProcessingAlgRunnerTask(algorithm, values, context, feedback)
+    executed = QSignalSpy(task.executed)
+    project.removeAllMapLayers()
+    QgsApplication.taskManager().addTask(task)
+
+    assert executed.wait(120_000) and executed[0][0], feedback.textLog()
+    assert (gdal.Open(output).ReadAsArray() == 255).mean() == 0.5
+    assert context.layerToLoadOnCompletionDetails(output).postProcessor()
 
 
 def test_a_read_only_folder(run, estuary, old_map, restrict_engine):

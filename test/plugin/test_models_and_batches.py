@@ -103,6 +103,13 @@ def test_the_example_model_trains_and_then_maps_spartina_and_species(
     assert any("The model is a temporary file" in warning for warning in feedback.warnings)
 
 
+def test_many_estuaries_into_a_new_folder_with_a_dot_in_its_name(run, estuary, tmp_path):
+    folder = tmp_path / "maps.2025"
+    results = run("tidewood:mapmanyestuaries", INPUT=[str(estuary)], MODEL="fast", OUTPUT=folder)
+    assert results["MAPS"] == [str(folder / "estuary_map.tif")]
+    assert (folder / "hectares.csv").is_file()
+
+
 def test_a_batch_maps_each_estuary_and_goes_on_after_a_bad_one(estuary, project, tmp_path):
     from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 from osgeo import gdal
 from qgis.core import QgsApplication, QgsRasterLayer, QgsSettings
+from qgis.gui import QgsProcessingAlgorithmDialogBase
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEventLoop, QTimer
+from tidewood_qgis.ui import model_match
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,7 +26,6 @@ def page(plugin):
 @pytest.fixture
 def dialog(qgis_iface, project, estuary, monkeypatch):
     import processing
-    from tidewood_qgis.ui.model_match import ModelMatch
 
     monkeypatch.setattr(qgis_iface, "browserModel", lambda: None)
     opened = []
@@ -33,7 +34,7 @@ def dialog(qgis_iface, project, estuary, monkeypatch):
         layer = project.addMapLayer(QgsRasterLayer(str(image), "imagery"))
         opened.append(processing.createAlgorithmDialog(name, {"INPUT": layer, **values}))
         gc.collect()
-        return opened[-1].findChild(ModelMatch)
+        return opened[-1].findChild(model_match.ModelMatch)
 
     yield open_dialog
     for window in opened:
@@ -76,6 +77,24 @@ def test_the_note_asks_for_a_model_and_for_an_engine(dialog, monkeypatch):
     assert "cannot be started" in settled(dialog("tidewood:mapmangroveextent"))
     monkeypatch.delenv("TIDEWOOD_PYTHON")
     assert "not set up yet" in settled(dialog("tidewood:mapmangroveextent"))
+
+
+def test_the_note_in_a_panel_that_lists_its_wrappers_as_qgis_4_does(dialog, monkeypatch):
+    class Panel:
+        def __init__(self, panel):
+            self.wrappers = lambda: list(panel.wrappers.values())
+            self.setParameters = panel.setParameters
+
+    panel_of = QgsProcessingAlgorithmDialogBase.mainWidget
+    create = model_match.processing.createAlgorithmDialog
+
+    def create_as_qgis_4(*arguments):
+        window = create(*arguments)
+        window.mainWidget = lambda: Panel(panel_of(window))
+        return window
+
+    monkeypatch.setattr(model_match.processing, "createAlgorithmDialog", create_as_qgis_4)
+    assert settled(dialog("tidewood:mapspartina")) == "Choose a model to see what it expects."
 
 
 def test_closing_the_dialog_while_the_engine_reads(dialog):

@@ -1,10 +1,7 @@
-from pathlib import Path
-
 import pytest
 from qgis.core import QgsProcessingException
 from tidewood_qgis import i18n
-
-ROOT = Path(__file__).parents[2]
+from tidewood_qgis.processing_provider import interpreter
 
 
 @pytest.mark.parametrize(
@@ -27,7 +24,7 @@ def test_the_catalogue_of_each_locale(code, language):
 
 
 def test_an_engine_error_arrives_in_chinese(run, estuary, tmp_path, monkeypatch):
-    monkeypatch.setattr(i18n, "catalogue", lambda: i18n.FOLDER / "zh.mo")
+    monkeypatch.setattr(interpreter, "catalogue", lambda: i18n.FOLDER / "zh.mo")
     with pytest.raises(QgsProcessingException, match="onnx 处没有模型"):
         run("tidewood:mapspartina", INPUT=estuary, MODEL="missing.onnx", OUTPUT=tmp_path / "m.tif")
 

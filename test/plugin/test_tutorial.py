@@ -1,8 +1,9 @@
-"""The examples and pictures of docs/qgis.md."""
+"""The examples of docs/qgis.md, and the manual's links."""
 
 import re
 import subprocess
 
+import pytest
 from osgeo import gdal
 from tidewood_qgis.processing_provider.interpreter import PLUGIN_FOLDER
 
@@ -41,7 +42,14 @@ def test_the_qgis_process_example(estuary, tmp_path):
     assert (tmp_path / "fast.tif").is_file()
 
 
-def test_every_link_and_picture_leads_somewhere():
-    targets = re.findall(r"\]\(([^)#]+)", PAGE)
-    assert targets
-    assert [target for target in targets if not (DOCS / target).is_file()] == []
+@pytest.mark.parametrize(
+    "page", [PLUGIN_FOLDER / "README.md", *DOCS.glob("*.md")], ids=lambda p: p.name
+)
+def test_every_link_and_picture_leads_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    for file, anchor in links:
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
