@@ -7,6 +7,7 @@ cancelled leaves the last one in use.
 import hashlib
 import json
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -52,7 +53,8 @@ def folders() -> list[Path]:
 
 def newest() -> tuple[Path, Receipt] | None:
     for folder in reversed(folders()):
-        if (folder / RECEIPT).is_file():
+        # A receipt that a power cut emptied must not keep the plugin from loading.
+        with suppress(OSError, ValueError, TypeError):
             return folder, Receipt(**json.loads((folder / RECEIPT).read_bytes()))
     return None
 

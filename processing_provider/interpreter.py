@@ -13,6 +13,7 @@ from .environments import PLUGIN_FOLDER
 from .proxy import proxy_variables
 
 INTERPRETER_VARIABLE = "TIDEWOOD_PYTHON"
+ENGINE_PYTHON_MINOR = 11
 
 # These point at QGIS's own Python, PROJ and GDAL, and would break another Python's.
 QGIS_VARIABLES = ("PYTHON", "PROJ_", "GDAL_DATA", "GDAL_DRIVER_PATH")
@@ -36,9 +37,19 @@ def find_interpreter() -> Path:
                 tr("The engine was set up for another QGIS or Tidewood; run Set up engine again.")
             )
         return environments.python_in(folder)
-    if all(importlib.util.find_spec(name) for name in ("onnxruntime", "rasterio", "onnx")):
+    if _qgis_has_the_packages():
         return qgis_interpreter()
     raise NotSetUp(tr("The engine is not set up yet; run Plugins > Tidewood > Set up engine."))
+
+
+def _qgis_has_the_packages() -> bool:
+    """All of them: other plugins install ONNX Runtime and rasterio, but not the rest."""
+    if sys.version_info.minor < ENGINE_PYTHON_MINOR or not importlib.util.find_spec("onnxruntime"):
+        return False
+    from importlib.metadata import distributions
+
+    names = (pin.partition("==")[0] for pin in environments.read_pins("engine") if ";" not in pin)
+    return all(any(distributions(name=name)) for name in names)
 
 
 def qgis_interpreter() -> Path:

@@ -12,8 +12,8 @@ from qgis.PyQt.QtCore import QLockFile
 
 from ...i18n import tr
 from .. import environments
-from ..engine import Result, run_engine
-from ..interpreter import chosen_interpreter
+from ..engine import Result, busy_interpreters, run_engine
+from ..interpreter import chosen_interpreter, qgis_interpreter
 from .base_python import base_python
 from .tools import Source, pip_install, run_tool
 
@@ -29,8 +29,8 @@ import contextlib, ctypes, os
 for name in ("vcruntime140_1.dll", "msvcp140.dll", "msvcp140_1.dll"):
     with contextlib.suppress(OSError):
         ctypes.WinDLL(name, winmode=0)
-with contextlib.suppress(KeyError, OSError):
-    os.add_dll_directory(os.path.join(os.environ["OSGEO4W_ROOT"], "bin"))
+with contextlib.suppress(OSError):
+    os.add_dll_directory({libraries!r})
 """
 
 
@@ -67,8 +67,10 @@ def _fill(
     python = environments.python_in(folder)
     feedback.pushInfo(tr("Building the engine in {path}.").format(path=folder))
     run_tool([base, "-m", "venv", folder], folder, feedback)
-    if os.name == "nt":
-        (folder / "Lib/site-packages/sitecustomize.py").write_text(WINDOWS_START_UP, "utf-8")
+    if base == qgis_interpreter() and (osgeo4w := os.environ.get("OSGEO4W_ROOT")):
+        # Written out, because every QGIS on this computer shares the engine.
+        start_up = WINDOWS_START_UP.format(libraries=os.path.join(osgeo4w, "bin"))
+        (folder / "Lib/site-packages/sitecustomize.py").write_text(start_up, "utf-8")
     # Named outright, in case the user's pip configuration sends packages elsewhere.
     pip_install(python, pins, [f"--prefix={folder}", "--target="], source, folder, feedback)
     feedback.pushInfo(tr("Checking the engine."))
@@ -100,7 +102,8 @@ def _new_folder() -> Iterator[Path]:
     finally:
         in_use = environments.newest()
         for other in environments.folders():
-            if in_use is None or other != in_use[0]:
+            is_busy = environments.python_in(other) in busy_interpreters
+            if not is_busy and (in_use is None or other != in_use[0]):
                 shutil.rmtree(other, ignore_errors=True)
 
 

@@ -18,7 +18,7 @@ COLLECTING = (5, 70)
 
 # The first that matches wins: pip ends a network fault with "No matching distribution" too.
 REMEDIES = {
-    r"No space left|not enough space|Errno 28": tr("The disk is full; make room and run again."),
+    r"No space left|Errno 28|WinError 112": tr("The disk is full; make room and run again."),
     r"ensurepip is not|No module named (pip|ensurepip|venv)": tr(
         "This Python cannot build environments; install the system's python3-venv and python3-pip "
         "packages, and run again."

@@ -5,11 +5,12 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from osgeo import gdal
 from qgis.core import QgsProcessingException, QgsSettings
-from tidewood_qgis.processing_provider import child, interpreter, settings
+from tidewood_qgis.processing_provider import child, environments, interpreter, settings
 
 MAP = "tidewood:mapmangroveextent"
 
@@ -113,6 +114,31 @@ def test_the_engine_is_the_plugins_own_and_sees_none_of_qgis(engine_python, monk
     assert os.path.samefile(file, interpreter.PLUGIN_FOLDER / "src/tidewood/__init__.py")
     assert "of-qgis" not in values
     assert "the-proxy" in values
+
+
+def test_the_command_line_fits_windows_whatever_the_inputs(run, estuary, children, tmp_path):
+    tiles = [tmp_path / f"{'红树林 ' * 20}{number}.tif" for number in range(300)]
+    for tile in tiles:
+        tile.symlink_to(estuary.with_name("truth.tif"))
+    paths = list(map(str, tiles))
+    assert len("".join(paths)) > 32_767
+    results = run("tidewood:summarizearea", INPUT=paths, OUTPUT=tmp_path / "table.csv")
+    assert tiles[-1].stem in Path(results["OUTPUT"]).read_text(encoding="utf-8")
+    assert len(subprocess.list2cmdline(children[0].args)) < 1000
+
+
+def test_a_few_packages_in_qgis_do_not_pass_for_an_engine(monkeypatch, tmp_path):
+    monkeypatch.delenv(interpreter.INTERPRETER_VARIABLE)
+    monkeypatch.syspath_prepend(tmp_path)
+    for name in ("onnxruntime", "rasterio", "onnx"):
+        (tmp_path / f"{name}.py").touch()
+    with pytest.raises(interpreter.NotSetUp):
+        interpreter.find_interpreter()
+
+    for pin in environments.read_pins("engine"):
+        (tmp_path / f"{pin.partition('==')[0].replace('-', '_')}-1.dist-info").mkdir(exist_ok=True)
+    os.utime(tmp_path, (0, 0))
+    assert interpreter.find_interpreter() == interpreter.qgis_interpreter()
 
 
 def test_qgis_has_none_of_the_engines_libraries():

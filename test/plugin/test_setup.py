@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from qgis.core import QgsApplication, QgsNetworkAccessManager, QgsProcessingException, QgsSettings
-from tidewood_qgis.processing_provider import environments, interpreter
+from tidewood_qgis.processing_provider import engine, environments, interpreter
 from tidewood_qgis.processing_provider.installer import base_python, build, tools
 
 SET_UP = "tidewood:setupengine"
@@ -212,6 +212,30 @@ def test_new_pins_or_a_removed_python_ask_for_a_new_set_up(last_engine, pins, ho
     environments.Receipt(False, False, "removed/python", digest).write(home / "1")
     with pytest.raises(interpreter.NotSetUp, match="another QGIS or Tidewood"):
         interpreter.find_interpreter()
+
+
+def test_an_emptied_receipt_asks_for_a_new_set_up(last_engine, home):
+    (home / "1" / environments.RECEIPT).write_bytes(b"")
+    assert QgsApplication.processingRegistry().createAlgorithmById(SET_UP)
+    with pytest.raises(interpreter.NotSetUp, match="not set up yet"):
+        interpreter.find_interpreter()
+
+
+def test_a_new_engine_does_not_remove_the_one_that_is_running(last_engine, feedback, home):
+    last_engine.parent.mkdir()
+    last_engine.write_text('#!/bin/sh\necho \'{"event": "progress", "fraction": 0.5}\'\n')
+    last_engine.chmod(0o755)
+
+    def set_up(percentage=None):
+        with build._new_folder() as folder:
+            environments.newest()[1].write(folder)
+
+    feedback.progressChanged.connect(set_up)
+    with pytest.raises(QgsProcessingException, match="stopped"):
+        engine.run_engine([], {}, feedback)
+    assert environments.folders() == [home / "1", home / "2"]
+    set_up()
+    assert environments.folders() == [home / "3"]
 
 
 def test_each_option_adds_its_pins():
