@@ -28,7 +28,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QEventLoop, Qt, QTimer
 from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QLabel, QSplitter, QWidget
-from qgis.utils import iface
+from qgis.utils import iface, loadPlugin, startPlugin
 
 MAP = "tidewood:mapmangroveextent"
 DATA = Path("../shared/data").resolve()
@@ -39,6 +39,8 @@ FOREST_EDGE, SCALE = QgsVector(-0.001, -0.033), 37_000
 
 
 def tour(folder: Path) -> None:
+    loadPlugin("tidewood_qgis")
+    startPlugin("tidewood_qgis")
     toolbox = arrange_window()
     estuary = load_sundarbans(folder)
     add_view_of_imagery(estuary)

@@ -3,21 +3,18 @@
 import json
 import os
 import sys
-import time
 import traceback
 from pathlib import Path
 
 import pyplugin_installer
 import qgis.utils
 from qgis.core import QgsApplication, QgsProject, QgsSettings
-from qgis.gui import QgsProcessingAlgorithmDialogBase
 from qgis.PyQt.QtCore import QEventLoop, QTimer
 from qgis.PyQt.QtWidgets import QApplication, QLabel, QPushButton, QTextEdit, QWidget
 from qgis.utils import iface
 
 PLUGIN = "tidewood_qgis"
 FOLDER = Path(os.environ["NEWCOMER_FOLDER"])
-LOADS = 7
 seen = {}
 
 
@@ -34,21 +31,17 @@ def first_visit():
     seen["layers"] = sorted(layer.name() for layer in QgsProject.instance().mapLayers().values())
     heavy = {"rasterio", "onnx", "onnxruntime", "openvino", "torch", "tidewood"}
     seen["heavy modules"] = sorted(heavy.intersection(sys.modules))
-    # The next visit loads the plugin itself, to time that.
+    # The next visit loads the plugin itself, to see what that takes.
     QgsSettings().setValue(f"PythonPlugins/{PLUGIN}", False)
     QgsSettings().sync()
 
 
 def next_visit():
-    seen["load ms"] = []
-    for _ in range(LOADS):
-        qgis.utils.unloadPlugin(PLUGIN)
-        seen["modules after unloading"] = [name for name in sys.modules if PLUGIN in name]
-        # Processor time, which a busy machine changes less than it does the clock's.
-        start = time.thread_time()
-        assert qgis.utils.loadPlugin(PLUGIN) and qgis.utils.startPlugin(PLUGIN)
-        seen["load ms"].append(1000 * (time.thread_time() - start))
-        pause()
+    before = set(sys.modules)
+    assert qgis.utils.loadPlugin(PLUGIN) and qgis.utils.startPlugin(PLUGIN)
+    seen["modules at the start"] = sorted(set(sys.modules) - before)
+    seen["examples at the start"] = bool(qgis.utils.plugins[PLUGIN].examples)
+    pause()
     seen["examples"] = len(qgis.utils.plugins[PLUGIN].examples.algorithms())
     seen["offer"] = [button.text() for button in offer()]
     seen["menu"] = [action.text() for action in menu()]
@@ -56,14 +49,13 @@ def next_visit():
     iface.addRasterLayer(str(FOLDER / "three_bands.tif"), "three bands")
     in_dialog(menu()[0].trigger, read_mismatch)
     assert qgis.utils.unloadPlugin(PLUGIN)
+    seen["modules after unloading"] = [name for name in sys.modules if PLUGIN in name]
     seen["menu after unloading"] = [action.text() for action in menu()]
     seen["provider after unloading"] = QgsApplication.processingRegistry().providerById("tidewood")
 
 
 def set_up(dialog):
-    start = time.perf_counter()
     seen["set-up"] = press_run(dialog)
-    seen["set-up seconds"] = time.perf_counter() - start
     picture(dialog, "set-up")
 
 
@@ -108,7 +100,7 @@ def in_dialog(open_dialog, use):
     open_dialog()
 
 
-def press_run(dialog: QgsProcessingAlgorithmDialogBase):
+def press_run(dialog):
     dialog.runButton().click()
     wait_until(dialog.runButton().isEnabled)
     assert dialog.results(), dialog.findChild(QTextEdit, "txtLog").toPlainText()

@@ -11,28 +11,12 @@ import pytest
 import rasterio
 
 ROOT = Path(__file__).resolve().parents[2]
-# QGIS's own calls home, and its plugins that only slow the start.
-QUIET_PROFILE = """\
-[core]
-httpsfeedqgisorg\\disabled=true
-[fonts]
-downloadMissingFonts=false
-[plugin-manager]
-automatically-check-for-updates=false
-[PythonPlugins]
-processing=true
-db_manager=false
-grassprovider=false
-MetaSearch=false
-"""
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("newcomer")
-    settings = folder / "profiles/default/QGIS/QGIS3.ini"
-    settings.parent.mkdir(parents=True)
-    settings.write_text(QUIET_PROFILE)
+    folder = tmp_path_factory.mktemp("newcomer") / "Nguyễn 红树林"
+    folder.mkdir()
     images = [folder / "estuary.tif", folder / "truth.tif"]
     subprocess.run(
         [sys.executable, ROOT / "scripts/simulated_estuary.py", *images, "256"], check=True
@@ -52,6 +36,7 @@ def visit(folder, plugin_zip, which, language):
     unset += ["PYTHONDONTWRITEBYTECODE"]
     command = [ROOT / "scripts/with_qgis.sh", "env", *(f"--unset={name}" for name in unset)]
     command += ["qgis", "--nologo", "--noversioncheck", "--profiles-path", folder]
+    command += ["--globalsettingsfile", ROOT / "scripts/screenshot.ini"]
     command += ["--lang", language, "--code", Path(__file__).with_name("newcomer.py")]
     variables = {
         # QGIS insists on this variable, even where Qt draws off screen.
@@ -99,11 +84,13 @@ def test_the_map_is_that_of_the_checkout(first, folder):
     assert "The bands match the model." in first["note"]
 
 
-def test_it_loads_again_with_its_examples(first, second, capsys):
-    # Printed, not asserted: a timing depends on what else the machine is doing.
-    with capsys.disabled():
-        print(f"\nSet-up: {first['set-up seconds']:.0f} s. Loads in ms:", end=" ")
-        print(*map(round, second["load ms"]))
+def test_loading_does_nothing_that_could_wait(second):
+    """What keeps the load short; scripts/load_time.py times it."""
+    modules = second["modules at the start"]
+    packages = {name.partition(".")[0] for name in modules}
+    assert packages - sys.stdlib_module_names - {"qgis", "PyQt5"} == {"tidewood_qgis"}
+    assert [name for name in modules if "installer" in name or "model_match" in name] == []
+    assert not second["examples at the start"]
     assert second["examples"] > 0
 
 
