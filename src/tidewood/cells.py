@@ -8,6 +8,7 @@ BLANKS = {"", "na", "n/a", "nan", "null", "none", "-", "--", "\N{EN DASH}", "\N{
 
 # A unit at the end, and spaces or apostrophes between thousands.
 _DECORATION = re.compile(r" ?[%°]$|(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH FULL STOP}", "-.")
 _NUMBER = {
     point: re.compile(
         rf"[+-]?([1-9]\d{{0,2}}([{group}]\d{{3}})+([{point}]\d*)?"
@@ -23,7 +24,7 @@ _ANGLE = re.compile(rf"([NSEW-]?)\s*{_PART}(?:(?<!\d){_PART})?(?:(?<!\d){_PART})
 
 def readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that fits it."""
-    digits = _DECORATION.sub("", cell).replace("\N{MINUS SIGN}", "-")
+    digits = _DECORATION.sub("", cell).translate(_SIGNS)
     values = {
         point: float(digits.replace(group, "").replace(point, "."))
         for point, group in (".,", ",.")

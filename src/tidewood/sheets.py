@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,6 +58,14 @@ class Sheet:
         """The column with the earliest of these heading keys."""
         names = {heading_key(name): name for name in reversed(self.columns)}
         return next((names[key] for key in keys if key in names), None)
+
+    def only(self, rows: Sequence[bool]) -> "Sheet":
+        return replace(
+            self,
+            columns={name: list(compress(cells, rows)) for name, cells in self.columns.items()},
+            row_numbers=list(compress(self.row_numbers, rows)),
+            geometry=None if self.geometry is None else self.geometry[np.array(rows, bool)],
+        )
 
     def numeric_part(self, column: str) -> float:
         """The fraction of the column's filled cells that are numbers."""
@@ -180,14 +189,15 @@ def _excel_rows(source: VectorSource) -> list[tuple[object, ...]]:
         if source.layer in (None, sheet.title):
             sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
             sheets[sheet.title] = list(sheet.iter_rows(values_only=True))
-    filled = [rows for rows in sheets.values() if any(map(any, rows))]
-    if len(filled) != 1:
+    # A sheet of notes has no two cells side by side.
+    tables = [rows for rows in sheets.values() if any(len(r) - r.count(None) > 1 for r in rows)]
+    if len(tables := tables or list(sheets.values())) != 1:
         raise TidewoodError(
             "Name the sheet of {path} to read ({names}) by adding |layername=NAME to its path.",
             path=source.path,
             names=", ".join(book.sheetnames),
         )
-    return filled[0]
+    return tables[0]
 
 
 def _read_layer(source: VectorSource) -> Sheet:

@@ -19,6 +19,7 @@ PLOT_HEADINGS = (
 X_HEADINGS = ("x", "easting", "east", "utmx", "xutm", "utme", "xcoord", "coordx", "pointx")
 Y_HEADINGS = ("y", "northing", "north", "utmy", "yutm", "utmn", "ycoord", "coordy", "pointy")
 COORDINATE_HEADINGS = (*LONGITUDE_HEADINGS, *LATITUDE_HEADINGS, *X_HEADINGS, *Y_HEADINGS, "z")
+TOTALS = {"total", "totals", "subtotal", "sum", "mean", "average", "somme", "tổng", "合计", "总计"}
 # Rows further apart than this are different plots that share a name.
 WIDEST_PLOT_METRES = 150
 
@@ -46,6 +47,11 @@ def plot_names(sheet: Sheet, column: str | None, required: bool = False) -> list
             column=found,
         )
     return [name or f"row {row}" for name, row in zip(names, sheet.row_numbers, strict=True)]
+
+
+def without_totals(sheet: Sheet, column: str | None) -> Sheet:
+    names = plot_names(sheet, column)
+    return sheet.only([name.casefold().removeprefix("grand ") not in TOTALS for name in names])
 
 
 def shapes_in_pixels(sheet: Sheet, grid: Grid, crs: str | None = None) -> np.ndarray:

@@ -14,7 +14,13 @@ from tidewood.language import translated
 from tidewood.measure.coverage import Outlines
 from tidewood.rasters import BLOCK
 from tidewood.sheets import read_sheet
-from tidewood.species.locations import name_key, plot_names, shapes_by_plot, shapes_in_pixels
+from tidewood.species.locations import (
+    name_key,
+    plot_names,
+    shapes_by_plot,
+    shapes_in_pixels,
+    without_totals,
+)
 from tidewood.species.shares import FROM_COLUMNS, Columns, read_shares
 from tidewood.vectors import VectorSource
 
@@ -70,7 +76,8 @@ class Cover:
 
 
 def read_plots(source: PlotSource, scene: Scene) -> Plots:
-    placed = read_sheet(source.plots)
+    column = source.plot_column if source.shares else source.columns.plot
+    placed = without_totals(read_sheet(source.plots), column)
     shares = read_shares(read_sheet(source.shares) if source.shares else placed, source.columns)
     if len(shares.plots) > MOST_PLOTS:
         raise TidewoodError(
@@ -78,7 +85,6 @@ def read_plots(source: PlotSource, scene: Scene) -> Plots:
             count=len(shares.plots),
             limit=MOST_PLOTS,
         )
-    column = source.plot_column if source.shares else source.columns.plot
     names = plot_names(placed, column, required=source.shares is not None)
     shapes = shapes_by_plot(names, shapes_in_pixels(placed, scene.grid, source.crs), scene.grid)
     surveyed = {name_key(name) for name in shares.plots}

@@ -17,6 +17,7 @@ from tidewood.species.trials import Comparison, Survey, Trial
 from tidewood.species.validation import Validation
 
 BASELINE = "mean share (baseline)"
+THE_BASELINE = "the baseline, which gives every pixel the plots' mean share"
 PANELS_ACROSS = 3
 MOST_PANELS = 12
 
@@ -67,20 +68,20 @@ def write_report(
 def _verdict(learner: str, trial: Trial, comparison: Comparison) -> Paragraph:
     if trial.left_out.beats_baseline and trial.blocked.beats_baseline:
         return Paragraph(
-            f"The model ({learner}) beats predicting the mean share everywhere, both with single "
-            "plots and with whole blocks of plots held out."
+            f"The model ({learner}) beats {THE_BASELINE}, both with single plots and with whole "
+            "blocks of plots held out."
         )
     if trial.left_out.beats_baseline:
         return Paragraph(
-            f"The model ({learner}) beats predicting the mean share when single plots are held "
-            "out, but not clearly when whole blocks are. Trust its maps only near the plots.",
+            f"The model ({learner}) beats {THE_BASELINE}, when single plots are held out, but not "
+            "clearly when whole blocks are. Trust its maps only near the plots.",
             warning=True,
         )
     others = {**comparison.learners, **comparison.feature_sets}
     if better := [name for name, other in others.items() if other.left_out.beats_baseline]:
         return Paragraph(
-            f"The model ({learner}) does not clearly beat predicting the mean share everywhere. "
-            f"Do not rely on the patterns in its maps. These do beat it: {', '.join(better)}.",
+            f"The model ({learner}) does not clearly beat {THE_BASELINE}. Do not rely on the "
+            f"patterns in its maps. These do beat it: {', '.join(better)}.",
             warning=True,
         )
     return Paragraph(

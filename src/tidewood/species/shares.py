@@ -8,9 +8,8 @@ import numpy as np
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.sheets import Sheet
-from tidewood.species.locations import PLOT_HEADINGS, name_key, plot_names
+from tidewood.species.locations import PLOT_HEADINGS, name_key, plot_names, without_totals
 from tidewood.species.species_columns import (
-    TOTALS,
     has_species_columns,
     is_total,
     listed_species,
@@ -48,12 +47,12 @@ class Shares:
 
 
 def read_shares(sheet: Sheet, columns: Columns) -> Shares:
+    sheet = without_totals(sheet, columns.plot)
     names = plot_names(sheet, columns.plot)
-    rows = np.array([name.casefold().removeprefix("grand ") not in TOTALS for name in names], bool)
     if species := _column_of_species(sheet, columns, names):
-        found = _from_tree_rows(sheet, columns, species, rows)
+        found = _from_tree_rows(sheet, columns, species)
     else:
-        found = _from_species_columns(sheet, columns, names, rows)
+        found = _from_species_columns(sheet, columns, names)
     totals = found.values.sum(axis=1, keepdims=True)
     return replace(found, values=found.values / np.where(totals > 0, totals, 1.0))
 
@@ -77,10 +76,7 @@ def _column_of_species(sheet: Sheet, columns: Columns, names: list[str]) -> str 
     return None if has_a_row_a_plot and has_species_columns(sheet, columns.plot) else found
 
 
-def _from_species_columns(
-    sheet: Sheet, columns: Columns, names: list[str], rows: np.ndarray
-) -> Shares:
-    plots = [name for name, kept in zip(names, rows, strict=True) if kept]
+def _from_species_columns(sheet: Sheet, columns: Columns, plots: list[str]) -> Shares:
     _, members = _distinct(plots)
     if (repeats := np.bincount(members) > 1).any():
         raise TidewoodError(
@@ -89,11 +85,9 @@ def _from_species_columns(
             path=sheet.name,
             name=plots[np.flatnonzero(repeats[members])[0]],
         )
-    species = listed_species(sheet, columns.species) or recognised_species(
-        sheet, columns.plot, rows
-    )
+    species = listed_species(sheet, columns.species) or recognised_species(sheet, columns.plot)
     _check_species_count(sheet, len(species))
-    amounts = np.nan_to_num(np.column_stack([sheet.amounts(name) for name in species]))[rows]
+    amounts = np.nan_to_num(np.column_stack([sheet.amounts(name) for name in species]))
     if (odd := not_whole(amounts.sum(axis=1))) is not None and odd.any():
         feedback.warn(
             "The shares of these plots do not add up as the others do, and were rescaled; check "
@@ -103,16 +97,16 @@ def _from_species_columns(
     return Shares(plots, species, amounts, FROM_COLUMNS)
 
 
-def _from_tree_rows(sheet: Sheet, columns: Columns, species: str, rows: np.ndarray) -> Shares:
+def _from_tree_rows(sheet: Sheet, columns: Columns, species: str) -> Shares:
+    sheet = sheet.only([not is_total(label) for label in sheet.columns[species]])
     plots, plot_of = _distinct(plot_names(sheet, columns.plot, required=True))
     if len(plots) == len(plot_of) and not columns.plot:
         _refuse_trees_as_plots(sheet)
     labels = np.array(sheet.columns[species])
-    rows = rows & ~np.isin(labels, [label for label in set(labels) if is_total(label)])
-    pairs = [(p, name_key(s)) for p, s in zip(plot_of[rows], labels[rows], strict=True) if s]
+    pairs = [(p, name_key(s)) for p, s in zip(plot_of, labels, strict=True) if s]
     repeats = len(set(pairs)) < len(pairs)
     amounts, basis = row_amounts(sheet, columns.amount, columns.diameter, plot_of, repeats)
-    counted = rows.copy()
+    counted = np.ones(len(labels), bool)
     if not columns.include_dead and (dead := dead_trees(sheet)).any():
         counted &= ~dead
         feedback.info("{count} dead trees are left out.", count=int(dead.sum()))
@@ -134,8 +128,7 @@ def _from_tree_rows(sheet: Sheet, columns: Columns, species: str, rows: np.ndarr
         feedback.info("Shares are of stems; name the diameter column for shares of basal area.")
     else:
         feedback.info("Shares are worked out from {columns}.", columns=basis)
-    kept = np.unique(plot_of[rows])
-    return Shares([plots[i] for i in kept], [names[i] for i in order], table[kept][:, order], basis)
+    return Shares(plots, [names[i] for i in order], table[:, order], basis)
 
 
 def _refuse_trees_as_plots(sheet: Sheet) -> None:

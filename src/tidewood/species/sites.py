@@ -11,7 +11,7 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.imagery import Scene
 from tidewood.sheets import heading_key, read_sheet
-from tidewood.species.locations import plot_names, shapes_in_pixels
+from tidewood.species.locations import plot_names, shapes_in_pixels, without_totals
 from tidewood.species.measures import Ranking
 from tidewood.species.plots import Plots, cover, reading_order
 from tidewood.vectors import VectorSource
@@ -30,7 +30,7 @@ class Sites:
 def read_sites(
     source: VectorSource, column: str | None, crs: str | None, scene: Scene, plots: Plots
 ) -> Sites:
-    sheet = read_sheet(source)
+    sheet = without_totals(read_sheet(source), None)
     found = sheet.column(column) if column else sheet.find(RANKING_HEADINGS)
     if found is None:
         raise TidewoodError(
@@ -38,6 +38,11 @@ def read_sites(
             "that column.",
             path=sheet.name,
         )
+    if not all(labelled := list(map(bool, sheet.columns[found]))):
+        feedback.warn(
+            "Test sites with no class are left out: {count}.", count=labelled.count(False)
+        )
+        sheet = sheet.only(labelled)
     orders = [parse_ranking(c, plots.species, plots.species_columns) for c in sheet.columns[found]]
     shapes = shapes_in_pixels(sheet, scene.grid, crs)
     names = plot_names(sheet, None)

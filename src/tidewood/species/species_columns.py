@@ -8,10 +8,9 @@ import numpy as np
 
 from tidewood.errors import TidewoodError
 from tidewood.sheets import Sheet, heading_key
-from tidewood.species.locations import COORDINATE_HEADINGS, PLOT_HEADINGS
+from tidewood.species.locations import COORDINATE_HEADINGS, PLOT_HEADINGS, TOTALS
 from tidewood.species.tree_rows import AMOUNT_HEADINGS, SPECIES_HEADINGS
 
-TOTALS = {"total", "totals", "subtotal", "sum", "mean", "average", "somme", "tổng", "合计", "总计"}
 # A numeric column with one of these words in its heading describes the plot.
 NOT_SPECIES = {
     *TOTALS,
@@ -46,11 +45,9 @@ def listed_species(sheet: Sheet, patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(species))
 
 
-def recognised_species(sheet: Sheet, plot_column: str | None, rows: np.ndarray) -> list[str]:
-    """Judged by the headings, and by the numbers in `rows`."""
-    amounts = {
-        name: np.nan_to_num(sheet.numbers(name)[rows]) for name in _candidates(sheet, plot_column)
-    }
+def recognised_species(sheet: Sheet, plot_column: str | None) -> list[str]:
+    """Judged by the headings, and by what the numbers add up to."""
+    amounts = {name: np.nan_to_num(sheet.numbers(name)) for name in _candidates(sheet, plot_column)}
     # A total is known by its values too, in any language.
     half = sum(amounts.values()) / 2
     candidates = [

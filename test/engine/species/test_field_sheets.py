@@ -35,6 +35,7 @@ def read(tmp_path):
         'plot,KO,AC\nA,"1,000.5","3,001.5"\nB,2,0\n',
         "plot,KO,AC\nA,1.125,3.375\nB,2,0\n",
         "plot;KO;AC\nA;1.000;3.000\nB;2,5;0\n",
+        "plot,KO,AC\nA,\uff11\uff0e\uff15,4.5\nB,2,0\n",
         "plot;ko;ac\nA;1 000;3 000\nB;2;0\n",
         "plot,KO,AC,swell\nA,25,75,1\nB,100,0,2\n",
         "plot,species,KO,AC\nA,AC,1,3\nB,KO,4,0\n",
@@ -137,7 +138,10 @@ def test_a_workbook_is_read_by_sheet(tmp_path):
         book.active.append(row)
     book.create_sheet("Notes").append(["rain"])
     book.save(tmp_path / "plots.xlsx")
-    with pytest.raises(TidewoodError, match="Sheet, Notes"):
+    np.testing.assert_allclose(shares_of(tmp_path / "plots.xlsx").values, EXPECTED)
+    book.create_sheet("Soil").append(["plot", "pH"])
+    book.save(tmp_path / "plots.xlsx")
+    with pytest.raises(TidewoodError, match="Sheet, Notes, Soil"):
         shares_of(tmp_path / "plots.xlsx")
     np.testing.assert_allclose(shares_of(f"{tmp_path}/plots.xlsx|layername=Sheet").values, EXPECTED)
 

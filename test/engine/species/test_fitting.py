@@ -76,9 +76,12 @@ def test_a_species_seen_once_is_mapped_with_a_warning(fit, plots):
 
 def test_sites_on_the_plots_are_no_test(fit, plots, tmp_path):
     points = geopandas.points_from_xy(plots.easting, plots.northing, crs=32648)
-    geopandas.GeoDataFrame({"seen": ["KO"] * 16}, geometry=points).to_file(tmp_path / "s.gpkg")
+    geopandas.GeoDataFrame({"seen": [None] + ["KO"] * 15}, geometry=points).to_file(
+        tmp_path / "s.gpkg"
+    )
     refused = fit(plots, sites=tmp_path / "s.gpkg", site_column="seen", fails=True)
     assert "No test site" in refused.error and "row 16" in refused.warnings
+    assert "no class are left out: 1" in refused.warnings
 
 
 def test_numbered_sites_count_the_columns_of_absent_species_too(fit, plots, stands, tmp_path):

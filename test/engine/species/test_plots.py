@@ -77,6 +77,7 @@ def test_covered_parts_are_the_intersections_with_each_pixel(corners):
 
 def test_unusable_plots_are_listed_by_name(read, layer):
     shapes = {"far": shapely.Point(900, 5), "grey": shapely.box(2, 29, 4, 33), "lost": None}
+    shapes["Total"] = shapely.Point(3, 3)
     found = read(layer(["bare"], bare=shapely.Point(5, 5), **shapes))
     assert found.left_out == {
         "empty": ["bare"],
