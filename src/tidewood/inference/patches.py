@@ -18,7 +18,7 @@ from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.inference.jobs import MapOutputs
-from tidewood.measure.area import SQUARE_METRES_PER_HECTARE, earth_of, pixel_hectares
+from tidewood.measure.area import SQUARE_METRES_PER_HECTARE, earth_of, hectares_at, pixel_hectares
 from tidewood.rasters import NOT_OBSERVED, OTHER, class_raster, read_legend, read_provenance
 from tidewood.vectors import check_vector_path, writing_features
 
@@ -26,6 +26,8 @@ DRIVERS = {".gpkg": "GPKG", ".shp": "ESRI Shapefile", ".fgb": "FlatGeobuf", ".ge
 # Straight edges bend in the equal-area projection, so long ones are cut first.
 LONGEST_EDGE_PIXELS = 64
 BATCH_VERTICES = 100_000
+# Over this distance, pixel areas change in a straight line to within about a millionth.
+EVEN_SCALE_METRES = 15_000
 
 
 def check_polygon_name(path: Path | None) -> None:
@@ -104,6 +106,18 @@ def _outlines(dataset: DatasetReader) -> Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 def _hectares(outlines: np.ndarray, grid: Grid) -> np.ndarray:
+    """A patch's pixels times the area of its central one, unless it is too wide for that."""
+    columns, rows = ~grid.transform @ tuple(shapely.get_coordinates(shapely.centroid(outlines)).T)
+    pixels = np.rint(shapely.area(outlines) / abs(grid.transform.determinant))
+    hectares = pixels * hectares_at(grid, rows.astype(int), columns.astype(int))
+    metres_per_unit = max(grid.ground_pixel_size()) / abs(grid.transform.determinant) ** 0.5
+    left, bottom, right, top = shapely.bounds(outlines).T * metres_per_unit
+    if (wide := np.maximum(right - left, top - bottom) > EVEN_SCALE_METRES).any():
+        hectares[wide] = _projected_hectares(outlines[wide], grid)
+    return np.asarray(hectares)
+
+
+def _projected_hectares(outlines: np.ndarray, grid: Grid) -> np.ndarray:
     earth = earth_of(grid)
     meridian, _ = earth.to_degrees.transform(*grid.transform @ (grid.width / 2, grid.height / 2))
     equal_area = pyproj.Proj(proj="cea", lon_0=meridian, a=earth.geod.a, b=earth.geod.b)

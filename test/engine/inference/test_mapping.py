@@ -5,9 +5,13 @@ import pytest
 import rasterio
 import shapely
 from affine import Affine
+from rasterio.crs import CRS
 
 from tidewood.errors import TidewoodError
-from tidewood.rasters import read_legend, read_provenance
+from tidewood.grid import Grid
+from tidewood.inference.jobs import MapOutputs
+from tidewood.inference.patches import refine
+from tidewood.rasters import class_raster, legend, read_legend, read_provenance
 from tidewood.vectors import VectorSource
 
 # On its central meridian, UTM shrinks lengths by 0.9996.
@@ -125,6 +129,24 @@ def test_polygons_follow_pixel_edges_and_carry_hectares(
     assert patches["hectares"].sum() == pytest.approx(result["hectares"], rel=1e-6)
     geod = pyproj.Geod(ellps="WGS84")
     areas = [abs(geod.geometry_area_perimeter(p)[0]) / 1e4 for p in patches.to_crs(4326).geometry]
+    np.testing.assert_allclose(patches["hectares"], areas, rtol=1e-5)
+
+
+@pytest.mark.parametrize("crs", [3857, 4326])
+@pytest.mark.parametrize("pixel_metres", [10, 50, 5000])
+def test_patches_of_any_width_have_the_area_of_their_pixels(crs, pixel_metres, tmp_path, blobs):
+    unit, top = (1, 3_000_000) if crs == 3857 else (1 / 111_320, 26)
+    size = pixel_metres * unit
+    grid = Grid(CRS.from_epsg(crs), Affine(size, 0, 0, 0, -size, top), 200, 200)
+    truth = blobs(200, 200).astype("uint8")
+    paths = MapOutputs(tmp_path / "map.tif", polygons=tmp_path / "patches.gpkg")
+    with class_raster(paths.classes, grid, legend(["other", "mangrove"]), {}) as dataset:
+        dataset.write(truth, 1)
+    refine(paths, 0, ["other", "mangrove"])
+    patches = geopandas.read_file(paths.polygons)
+    outlines = patches.segmentize(size).to_crs(4326)
+    geod = pyproj.Geod(ellps="WGS84")
+    areas = [abs(geod.geometry_area_perimeter(p.normalize())[0]) / 1e4 for p in outlines]
     np.testing.assert_allclose(patches["hectares"], areas, rtol=1e-5)
 
 
