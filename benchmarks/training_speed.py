@@ -1,24 +1,16 @@
-"""Training's speed against a plain PyTorch loop, and its memory on small and large imagery.
+"""Training's steps beside those of a plain PyTorch loop: `python -m benchmarks.training_speed`."""
 
-python -m benchmarks.training_speed [throughput] [memory]
-"""
-
-import sys
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import rasterio
-from rasterio.windows import Window
 
-from benchmarks.timing import SHARED_DATA, WORK, measure, print_row, qgis_process, tidewood
+from benchmarks.timing import SHARED_DATA, WORK, print_header, print_row
 from tidewood import feedback
 
 DATA = SHARED_DATA / "aerial-cir"
 FOLDER = WORK / "training"
 STEPS = {"unet": 4, "tahrnet": 5, "compact": 30}
-REPEATS = (2, 5)
 
 
 def throughput() -> None:
@@ -37,7 +29,8 @@ def throughput() -> None:
     image = ImageSource(DATA / "site_e_irc.tif", height=DATA / "site_e_height.tif")
     data = TrainingData((image,), (str(DATA / "brushwood.gpkg"),), surveyed="all")
     device = choose_device()
-    print_row("Network", "Plain patches/s", device.description, "Ratio", "Waiting for data")
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    print_header("Network", "Plain patches/s", device.description, "Ratio", "Waiting for data")
     for network in STEPS:
         origin = Origin(load_recipe("general", {"network": network, "from_scratch": True}))
         recipe = origin.recipe
@@ -82,56 +75,5 @@ def plain_loop(model, bands, targets, steps: int) -> list[float]:
     return ends
 
 
-def repeated(kind: str, times: int) -> Path:
-    """One site laid out `times` by `times`."""
-    path = FOLDER / f"{kind}_{times}.tif"
-    if path.exists():
-        return path
-    with rasterio.open(DATA / f"site_e_{kind}.tif") as site:
-        side, values = site.width, site.read()
-        size = {"width": side * times, "height": side * times, "compress": "none"}
-        with rasterio.open(path, "w", **site.profile | size) as large:
-            large.descriptions = site.descriptions
-            for row, column in np.ndindex(times, times):
-                large.write(values, window=Window(column * side, row * side, side, side))
-    return path
-
-
-def memory() -> None:
-    """Whole runs with the least training, so that what depends on the imagery shows."""
-    print_row("Labelled pixels", "Command", "Peak memory", "qgis_process", "Ratio")
-    for times in REPEATS:
-        image, labels, model = (
-            repeated("irc", times),
-            repeated("landcover", times),
-            FOLDER / "m.onnx",
-        )
-        inputs = ["--image", image, "--labels", labels, "--classes", 8]
-        run = measure(
-            tidewood("train", *inputs, "--network", "compact", "--steps", 10, "-o", model)
-        )
-        in_qgis = measure(
-            qgis_process(
-                "tidewood:trainmodel",
-                INPUT=image,
-                LABEL_RASTERS=labels,
-                CLASSES=8,
-                OUTPUT=model,
-                NETWORK="compact",
-                STEPS=10,
-            )
-        )
-        print_row(
-            f"{(1536 * times) ** 2 / 1e6:.0f} million",
-            f"{run.seconds:.1f} s",
-            f"{run.peak_megabytes:.0f} MB",
-            f"{in_qgis.seconds:.1f} s",
-            f"{in_qgis.seconds / run.seconds:.2f}",
-        )
-
-
 if __name__ == "__main__":
-    checks = {"throughput": throughput, "memory": memory}
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    for name in sys.argv[1:] or checks:
-        checks[name]()
+    throughput()
