@@ -1,5 +1,5 @@
 from ...i18n import tr
-from ...ui import species_styles
+from ...ui import styles
 from ..algorithm import Declaration
 from ..field import POSITIONAL
 from ..imagery_fields import IMAGERY_OVERRIDES, Imagery
@@ -100,7 +100,7 @@ ALGORITHM = Declaration(
             "--output",
             tr("Species features"),
             tr("A named band for each feature."),
-            style=species_styles.features,
+            style=styles.composite,
         ),
         TextResult("FEATURE_NAMES", "features", tr("Features (JSON)")),
         NumberResult("OBSERVED", "observed_fraction", tr("Fraction observed in all the inputs")),

@@ -1,4 +1,4 @@
-"""What one cell of a field sheet says: text, a number with either decimal mark, or an angle."""
+"""What one cell of a field sheet says: text, or a number with either decimal mark."""
 
 import math
 import re
@@ -17,9 +17,6 @@ _NUMBER = {
     )
     for point, group in (".,", ",.")
 }
-_PART = r"(\d+(?:[.,]\d+)?)[\s°º:'\"\N{PRIME}\N{DOUBLE PRIME}\N{RIGHT SINGLE QUOTATION MARK}”]*"
-# As a GPS shows it: N20 15.512, 20°15'30.7"N or 88.1159 W.
-_ANGLE = re.compile(rf"([NSEW-]?)\s*{_PART}(?:(?<!\d){_PART})?(?:(?<!\d){_PART})?([NSEW]?)")
 
 
 def readings(cell: str) -> dict[str, float]:
@@ -40,17 +37,3 @@ def cell_text(cell: object) -> str:
         return f"{cell}e0" if ambiguous else cell_text(str(cell).removesuffix(".0"))
     text = unicodedata.normalize("NFC", " ".join(str(cell).split()))
     return "" if text.casefold() in BLANKS else text
-
-
-def degrees(cell: str) -> float:
-    """Of an angle with minutes or a hemisphere; NaN for anything else, plain numbers included."""
-    found = _ANGLE.fullmatch(cell.upper())
-    if not found:
-        return math.nan
-    side = found[1] + found[5]
-    whole, *parts = (float(part.replace(",", ".")) for part in found.groups()[1:4] if part)
-    # "2 240 000" is a northing.
-    if not (side.strip("-") or (parts and re.search("[°º:]", cell))) or max([0, *parts]) >= 60:
-        return math.nan
-    angle = whole + sum(part / 60**place for place, part in enumerate(parts, start=1))
-    return -angle if set(side) & set("SW-") else angle

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tidewood.cells import cell_text, degrees, readings
+from tidewood.cells import cell_text, readings
 from tidewood.errors import TidewoodError
 from tidewood.vectors import VectorSource, read_features
 
@@ -27,8 +27,6 @@ SEPARATORS = "\t;|,"
 MOST_MEGABYTES = 200
 # The header and the separator are looked for in this many rows.
 OPENING_ROWS = 50
-LONGITUDE_HEADINGS = ("longitude", "lon", "long", "lng", "decimallongitude", "longitud", "bujur")
-LATITUDE_HEADINGS = ("latitude", "lat", "decimallatitude", "latitud", "lintang")
 
 
 @dataclass(frozen=True)
@@ -92,14 +90,6 @@ class Sheet:
                 column=column,
             )
         return values
-
-    def coordinates(self, column: str) -> np.ndarray:
-        """Numbers, or angles with minutes, seconds or a hemisphere."""
-        cells = self.columns[column]
-        angles = np.array([degrees(cell) for cell in cells])
-        rest = [cell if np.isnan(angle) else "" for angle, cell in zip(angles, cells, strict=True)]
-        numbers = replace(self, columns=self.columns | {column: rest}).numbers(column)
-        return np.where(np.isnan(angles), numbers, angles)
 
     def _number(self, cell: str, column: str, row: int) -> float:
         found = readings(cell)

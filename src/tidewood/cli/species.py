@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from tidewood.cli import measure_options
-from tidewood.cli.imagery_options import SourceMaker, imagery_options
-from tidewood.cli.preparing_options import threads_option
+from tidewood.cli.device_options import threads_option
+from tidewood.cli.imagery_options import SourceMaker, imagery_options_without
 from tidewood.cli.running import Result, reported
 from tidewood.species import DEFAULT_LEARNER, LEARNERS
 
 OUTPUT = click.Path(path_type=Path)
 LOOKS = click.IntRange(1, 64)
+stored_values_options = imagery_options_without("scale", "offset", "allow_top_of_atmosphere")
 
 
 @click.group("species")
@@ -47,7 +48,7 @@ def command() -> None:
 )
 @threads_option
 @reported
-@imagery_options
+@imagery_options_without("height", "allow_top_of_atmosphere")
 def features(
     image: str | None,
     output: Path,
@@ -107,7 +108,7 @@ def features(
 )
 @threads_option
 @reported
-@imagery_options
+@stored_values_options
 def fit(
     image: str, output: Path, report: Path | None, imagery: SourceMaker, **options: Any
 ) -> Result:
@@ -165,7 +166,7 @@ def fit(
 @measure_options.decimal_comma_option
 @threads_option
 @reported
-@imagery_options
+@stored_values_options
 def map_shares(
     image: str,
     output: Path,

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from rasterio.errors import NotGeoreferencedWarning
+from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
 from tidewood import feedback
@@ -60,15 +62,8 @@ def build_features(
         stack.enter_context(
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
         )
-        complete = 0
         with float_raster(staging.path(output), grid, names, provenance) as raster:
-            windows = list(grid.windows(WINDOW_SIZE))
-            for done, window in enumerate(windows, start=1):
-                parts = [_optical_features(scene, window)] if scene else []
-                parts += [_decibels(radar, grid, window) for radar in radars]
-                raster.write(np.concatenate(parts), window=window)
-                complete += int(np.isfinite(sum(part[0] for part in parts)).sum())
-                feedback.progress(done / len(windows))
+            complete = _write(raster, scene, radars, grid)
         if not complete:
             raise TidewoodError(
                 "No pixel is observed in all the inputs; choose clear imagery of one place."
@@ -125,6 +120,26 @@ def _common_grid(scene: Scene | None, radars: list[Radar]) -> Grid:
                 name=radar.name,
             )
     return grid
+
+
+def _write(raster: DatasetWriter, scene: Scene | None, radars: list[Radar], grid: Grid) -> int:
+    """Returns how many pixels all the inputs observe."""
+    windows, complete = list(grid.windows(WINDOW_SIZE)), 0
+    written: Future[None] | None = None
+    # Compressing a window takes longer than making the next, so the two go on side by side.
+    with ThreadPoolExecutor(1) as writer:
+        for done, window in enumerate(windows, start=1):
+            parts = [_optical_features(scene, window)] if scene else []
+            parts += [_decibels(radar, grid, window) for radar in radars]
+            values = np.concatenate(parts)
+            complete += int(np.isfinite(sum(part[0] for part in parts)).sum())
+            if written:
+                written.result()
+            written = writer.submit(raster.write, values, window=window)
+            feedback.progress(done / len(windows))
+    if written:
+        written.result()
+    return complete
 
 
 def _optical_features(scene: Scene, window: Window) -> np.ndarray:

@@ -6,19 +6,15 @@ import numpy as np
 import pyproj
 import shapely
 
-from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
-from tidewood.imagery.files import parse_crs
-from tidewood.sheets import LATITUDE_HEADINGS, LONGITUDE_HEADINGS, Sheet
+from tidewood.sheet_points import sheet_points
+from tidewood.sheets import Sheet
 
 PLOT_HEADINGS = (
     *("plotid", "plot", "plotname", "plotno", "plotnumber", "plotcode", "quadrat", "placette"),
     *("parcelle", "parcela", "name", "id", "siteid", "site", "station"),
 )
-X_HEADINGS = ("x", "easting", "east", "utmx", "xutm", "utme", "xcoord", "coordx", "pointx")
-Y_HEADINGS = ("y", "northing", "north", "utmy", "yutm", "utmn", "ycoord", "coordy", "pointy")
-COORDINATE_HEADINGS = (*LONGITUDE_HEADINGS, *LATITUDE_HEADINGS, *X_HEADINGS, *Y_HEADINGS, "z")
 TOTALS = {"total", "totals", "subtotal", "sum", "mean", "average", "somme", "tổng", "合计", "总计"}
 # Rows further apart than this are different plots that share a name.
 WIDEST_PLOT_METRES = 150
@@ -56,10 +52,16 @@ def without_totals(sheet: Sheet, column: str | None) -> Sheet:
 
 def shapes_in_pixels(sheet: Sheet, grid: Grid, crs: str | None = None) -> np.ndarray:
     """Each row's geometry in (column, row) coordinates of the grid; None where it has none."""
-    if sheet.geometry is None:
-        shapes, source = _points(sheet, grid, crs)
-    else:
+    if sheet.geometry is not None:
         shapes, source = sheet.geometry.to_numpy(), sheet.geometry.crs
+    elif points := sheet_points(sheet, grid, crs):
+        shapes, source = points
+    else:
+        raise TidewoodError(
+            "{path} has no coordinates; add longitude and latitude columns, or give a layer of "
+            "plots and this file as the table of shares.",
+            path=sheet.name,
+        )
     transformer = pyproj.Transformer.from_crs(source, grid.crs.to_wkt(), always_xy=True)
 
     def to_pixels(points: np.ndarray) -> np.ndarray:
@@ -92,28 +94,3 @@ def shapes_by_plot(
                 metres=WIDEST_PLOT_METRES,
             )
     return {key: shapely.union_all(found) if found else None for key, found in parts.items()}
-
-
-def _points(sheet: Sheet, grid: Grid, crs: str | None) -> tuple[np.ndarray, pyproj.CRS]:
-    degrees = sheet.find(LONGITUDE_HEADINGS), sheet.find(LATITUDE_HEADINGS)
-    planar = sheet.find(X_HEADINGS), sheet.find(Y_HEADINGS)
-    given = pyproj.CRS(parse_crs(crs).to_wkt()) if crs else None
-    projected = given is not None and given.is_projected
-    across, up = planar if all(planar) and (projected or not all(degrees)) else degrees
-    if not (across and up):
-        raise TidewoodError(
-            "{path} has no coordinates; add longitude and latitude columns, or give a layer of "
-            "plots and this file as the table of shares.",
-            path=sheet.name,
-        )
-    x, y = sheet.coordinates(across), sheet.coordinates(up)
-    points = shapely.points(np.nan_to_num([x, y]).T)
-    points[np.isnan(x + y)] = None
-    could_be_degrees = not ((np.abs(x) > 180).any() or (np.abs(y) > 90).any())
-    # The test sites may be in degrees while the plots are in the projected CRS that was given.
-    if given is not None and not (projected and could_be_degrees and (across, up) == degrees):
-        return points, given
-    if could_be_degrees or (across, up) == degrees:
-        return points, pyproj.CRS(4326)
-    feedback.info("The coordinates in {path} are taken to be in the raster's CRS.", path=sheet.name)
-    return points, pyproj.CRS(grid.crs.to_wkt())

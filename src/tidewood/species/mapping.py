@@ -11,12 +11,13 @@ import numpy as np
 from rasterio.io import DatasetWriter
 
 from tidewood import feedback
+from tidewood.cores import available_cores
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import ImageSource, Scene
 from tidewood.inference.card import ModelCard
 from tidewood.inference.model import Model, open_model
-from tidewood.inference.runtime import available_cores, open_runtime
+from tidewood.inference.runtime import open_runtime
 from tidewood.inference.tiling import Block
 from tidewood.measure.area import pixel_hectares
 from tidewood.measure.maps import MapSource, open_map

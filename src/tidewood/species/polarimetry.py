@@ -74,7 +74,8 @@ def refined_lee(planes: np.ndarray, looks: float) -> np.ndarray:
     choice = _half_window_choice(padded[1], padded[0])
 
     # Each pixel's place among the eight sums of a plane.
-    places = choice * span.size + np.arange(span.size).reshape(span.shape)
+    rows, columns = np.indices(span.shape, sparse=True)
+    places = (choice * len(span) + rows) * padded.shape[2] + columns
     sums = np.array([_half_window_sums(plane).take(places) for plane in padded])
     means = sums[1:] / np.maximum(sums[0], 1)
     variance = means[1] - means[0] ** 2
@@ -84,19 +85,24 @@ def refined_lee(planes: np.ndarray, looks: float) -> np.ndarray:
 
 
 def _half_window_sums(plane: np.ndarray) -> np.ndarray:
-    """The sum over each of `_HALF_WINDOWS`, from a plane padded by `LEE_REACH`.
+    """The sum over each of `_HALF_WINDOWS`, from a plane padded by `LEE_REACH`, as one long row.
 
     It only adds: differences of running sums would lose dark pixels beside a bright one.
     """
-    height, width = (side - 2 * LEE_REACH for side in plane.shape)
+    stride = plane.shape[1]
+    size = (len(plane) - 2 * LEE_REACH) * stride
+    # End to end, rows are added faster. The last columns of each are of no use.
+    flat = np.append(plane, np.zeros(2 * LEE_REACH, np.float32))
     # A half window's rows are all runs of neighbours, and `runs[n]` adds up n + 1 of them.
-    runs = [plane]
+    runs = [flat]
     for last in range(1, 2 * LEE_REACH + 1):
-        runs.append(runs[-1][:, :-1] + plane[:, last:])
-    sums = np.zeros((len(_HALF_WINDOWS), height, width), np.float32)
+        runs.append(runs[-1][:-1] + flat[last:])
+    sums = np.empty((len(_HALF_WINDOWS), size), np.float32)
     for total, rows in zip(sums, _RUNS, strict=True):
-        for row, first, last in rows:
-            total += runs[last - first][row : row + height, first : first + width]
+        terms = [runs[last - first][row * stride + first :][:size] for row, first, last in rows]
+        np.add(terms[0], terms[1], out=total)
+        for term in terms[2:]:
+            total += term
     return sums
 
 

@@ -7,8 +7,9 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from tidewood.errors import TidewoodError
+from tidewood.sheet_points import COORDINATE_HEADINGS
 from tidewood.sheets import Sheet, heading_key
-from tidewood.species.locations import COORDINATE_HEADINGS, PLOT_HEADINGS, TOTALS
+from tidewood.species.locations import PLOT_HEADINGS, TOTALS
 from tidewood.species.tree_rows import AMOUNT_HEADINGS, SPECIES_HEADINGS
 
 # A numeric column with one of these words in its heading describes the plot.

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import rasterio
 from threadpoolctl import threadpool_limits
 
-from tidewood.inference.runtime import available_cores
+from tidewood.cores import available_cores
 
 
 @contextmanager

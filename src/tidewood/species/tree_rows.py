@@ -6,8 +6,9 @@ import numpy as np
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
+from tidewood.sheet_points import COORDINATE_HEADINGS
 from tidewood.sheets import Sheet, heading_key
-from tidewood.species.locations import COORDINATE_HEADINGS, PLOT_HEADINGS
+from tidewood.species.locations import PLOT_HEADINGS
 
 SPECIES_HEADINGS = (
     *("species", "speciesname", "speciescode", "scientificname", "taxon", "spp", "sp"),
