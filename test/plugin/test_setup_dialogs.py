@@ -12,6 +12,7 @@ from qgis.core import QgsApplication, QgsRasterLayer, QgsSettings
 from qgis.gui import QgsProcessingAlgorithmDialogBase
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEventLoop, QTimer
+from tidewood_qgis.processing_provider.field import Run
 from tidewood_qgis.ui import model_match
 
 ROOT = Path(__file__).parents[2]
@@ -101,6 +102,25 @@ def test_closing_the_dialog_while_the_engine_reads(dialog):
     note = dialog("tidewood:mapmangroveextent")
     note.timer.timeout.emit()
     assert note.process.waitForStarted()
+
+
+def test_an_untouched_dialog_asks_the_engine_for_what_a_script_does(dialog, plugin, feedback):
+    """Widgets have their own ways to say "not set", and a spin box rounds its default."""
+    import processing
+
+    for algorithm in plugin.provider.algorithms():
+        window = processing.createAlgorithmDialog(algorithm.id())
+        shown = {name: w.parameterValue() for name, w in window.mainWidget().wrappers.items()}
+        for field in algorithm.declaration.parameters():
+            definition = algorithm.parameterDefinition(field.name)
+            has_default = field.optional or definition.defaultValue() is not None
+            if has_default and not definition.isDestination():
+                in_dialog, in_script = (
+                    field.arguments(Run(algorithm, values, processing.createContext(), feedback))
+                    for values in (shown, {})
+                )
+                assert in_dialog == in_script, (algorithm.id(), field.name)
+        sip.delete(window)
 
 
 def test_options_reach_the_engine(page, run, feedback, estuary, tmp_path, dialog):
