@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsProcessing,
     QgsProcessingAlgorithm,
+    QgsProcessingOutputFile,
+    QgsProcessingOutputMultipleLayers,
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
     QgsProcessingParameterDefinition,
@@ -158,27 +160,35 @@ class Figure(Field):
     name: str
     key: str
     label: str
+    kind: ClassVar[Any]
 
-    def lookup(self, result: Result) -> Any:
-        return functools.reduce(operator.getitem, self.key.split("."), result)
-
-
-class NumberResult(Figure):
     def declare(self, algorithm: QgsProcessingAlgorithm) -> None:
-        algorithm.addOutput(QgsProcessingOutputNumber(self.name, self.label))
+        algorithm.addOutput(self.kind(self.name, self.label))
+
+    def lookup(self, result: Result) -> object:
+        return functools.reduce(operator.getitem, self.key.split("."), result)
 
     def outputs(self, run: Run, result: Result) -> dict[str, object]:
         return {self.name: self.lookup(result)}
 
 
+class NumberResult(Figure):
+    kind = QgsProcessingOutputNumber
+
+
+class FileResult(Figure):
+    kind = QgsProcessingOutputFile
+
+
+class LayersResult(Figure):
+    kind = QgsProcessingOutputMultipleLayers
+
+
 class TextResult(Figure):
     """Lists and mappings become JSON, which `from_json` reads in an expression."""
 
-    def declare(self, algorithm: QgsProcessingAlgorithm) -> None:
-        algorithm.addOutput(QgsProcessingOutputString(self.name, self.label))
+    kind = QgsProcessingOutputString
 
-    def outputs(self, run: Run, result: Result) -> dict[str, object]:
-        value = self.lookup(result)
-        return {
-            self.name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        }
+    def lookup(self, result: Result) -> str:
+        value = super().lookup(result)
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

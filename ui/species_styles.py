@@ -6,8 +6,6 @@ from qgis.core import QgsPalettedRasterRenderer, QgsRasterLayer
 
 from . import styles
 
-features = styles.composite
-
 
 def shares(layer: QgsRasterLayer, result: dict[str, Any]) -> None:
     """From 0 to 1, of the species with the most hectares."""

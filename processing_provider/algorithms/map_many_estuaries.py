@@ -1,22 +1,10 @@
-from qgis.core import QgsProcessingAlgorithm, QgsProcessingOutputMultipleLayers
-
 from ...i18n import tr
 from ..algorithm import Declaration
-from ..engine import Result
-from ..field import POSITIONAL, Run
+from ..field import POSITIONAL
 from ..inputs import Rasters
 from ..mapping_fields import MAP_OUTPUTS
-from ..outputs import Figure, FolderOutput
+from ..outputs import FileResult, FolderOutput, LayersResult
 from .map_mangrove_extent import ALGORITHM as ONE_ESTUARY
-
-
-class _Layers(Figure):
-    def declare(self, algorithm: QgsProcessingAlgorithm) -> None:
-        algorithm.addOutput(QgsProcessingOutputMultipleLayers(self.name, self.label))
-
-    def outputs(self, run: Run, result: Result) -> dict[str, object]:
-        return {self.name: self.lookup(result)}
-
 
 ALGORITHM = Declaration(
     id="mapmanyestuaries",
@@ -39,6 +27,7 @@ ALGORITHM = Declaration(
             tr("Folder of maps"),
             tr("It gets a class map for each image, and hectares.csv."),
         ),
-        _Layers("MAPS", "maps", tr("Maps")),
+        LayersResult("MAPS", "maps", tr("Maps")),
+        FileResult("TABLE", "table", tr("Hectares")),
     ],
 )

@@ -107,7 +107,7 @@ def test_many_estuaries_into_a_new_folder_with_a_dot_in_its_name(run, estuary, t
     folder = tmp_path / "maps.2025"
     results = run("tidewood:mapmanyestuaries", INPUT=[str(estuary)], MODEL="fast", OUTPUT=folder)
     assert results["MAPS"] == [str(folder / "estuary_map.tif")]
-    assert (folder / "hectares.csv").is_file()
+    assert "estuary_map.tif" in Path(results["TABLE"]).read_text(encoding="utf-8")
 
 
 def test_a_batch_maps_each_estuary_and_goes_on_after_a_bad_one(estuary, project, tmp_path):
