@@ -1,27 +1,18 @@
 """What Prepare imagery, Get Sentinel-2 composite and Pan-sharpen share."""
 
 from qgis.core import (
-    QgsContrastEnhancement,
-    QgsMultiBandColorRenderer,
     QgsProcessingParameterDateTime,
     QgsProcessingParameterDefinition,
     QgsProcessingParameters,
-    QgsRasterLayer,
-    QgsRectangle,
 )
 from qgis.PyQt.QtCore import Qt
 
 from ..i18n import tr
-from .engine import Result
+from ..ui import styles
 from .field import Parameter, Run
 from .inputs import Choice, Crs, Number, Raster, Text, Vector
 from .outputs import NumberResult, RasterOutput
 from .setting_fields import THREADS
-
-# Vegetation is red in the first, which sets mangroves off from mud and turbid water.
-COLOURS = (("nir", "red", "green"), ("red", "green", "blue"))
-STRETCH = (0.02, 0.98)
-SAMPLED_PIXELS = 250_000
 
 
 class Date(Parameter):
@@ -34,33 +25,9 @@ class Date(Parameter):
         return [date.toString(Qt.DateFormat.ISODate)]
 
 
-def false_colour(layer: QgsRasterLayer, result: Result) -> None:
-    names, provider = result["bands"], layer.dataProvider()
-    shown = next((colours for colours in COLOURS if set(colours) <= set(names)), None)
-    if shown is None:
-        return
-    numbers = [names.index(name) + 1 for name in shown]
-    renderer = QgsMultiBandColorRenderer(provider, *numbers)
-    setters = (
-        renderer.setRedContrastEnhancement,
-        renderer.setGreenContrastEnhancement,
-        renderer.setBlueContrastEnhancement,
-    )
-    for number, set_stretch in zip(numbers, setters, strict=True):
-        low, high = provider.cumulativeCut(number, *STRETCH, QgsRectangle(), SAMPLED_PIXELS)
-        stretch = QgsContrastEnhancement(provider.dataType(number))
-        stretch.setContrastEnhancementAlgorithm(
-            QgsContrastEnhancement.ContrastEnhancementAlgorithm.StretchToMinimumMaximum
-        )
-        stretch.setMinimumValue(low)
-        stretch.setMaximumValue(high)
-        set_stretch(stretch)
-    layer.setRenderer(renderer)
-
-
 def image_output(label: str) -> RasterOutput:
     tooltip = tr("Named bands that every mapping algorithm takes with no settings.")
-    return RasterOutput("OUTPUT", "--output", label, tooltip, style=false_colour)
+    return RasterOutput("OUTPUT", "--output", label, tooltip, style=styles.composite)
 
 
 CLIP = Vector(

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from tidewood.cli.device_options import threads_option
 from tidewood.cli.imagery_options import SourceMaker, imagery_options_without
-from tidewood.cli.preparing_options import gaofen_options, output_option, threads_option
+from tidewood.cli.preparing_options import gaofen_options, output_option
 from tidewood.cli.running import Result, reported
 
 

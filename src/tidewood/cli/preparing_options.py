@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
+from tidewood.cli.device_options import threads_option
 from tidewood.cli.imagery_options import Function, SourceMaker
 from tidewood.cli.running import Result
 from tidewood.errors import TidewoodError
@@ -18,9 +19,6 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 OUTPUT = click.Path(path_type=Path)
 output_option = click.option(
     "-o", "--output", required=True, type=OUTPUT, help="The image to write (.tif)."
-)
-threads_option = click.option(
-    "--threads", type=click.IntRange(1, 256), help="CPU threads; one a core by default."
 )
 
 _GAOFEN = {

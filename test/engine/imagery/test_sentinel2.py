@@ -12,7 +12,7 @@ from rasterio.warp import transform, transform_bounds
 
 from benchmarks.imagery_catalogue import BREAK_OFF, serving
 from benchmarks.imagery_items import write_item
-from tidewood.imagery.preparation import catalogue, prepare
+from tidewood.imagery.preparation import catalogue, sentinel2
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_an_outline_across_tiles_and_zones(
     )
     write_item(replace(ground, counts=ground.counts[..., :146]), server.folder, "2021-01-01", "A")
     write_item(east.warped(f"EPSG:{zones[1]}"), server.folder, "2021-01-01", "B")
-    box = (*corner @ (10, 130), *corner @ (240, 10))
+    box = (*corner @ (10, 130), *corner @ (210, 10))
     if longitude == 180:
         result = fetch("--extent", str(transform_bounds(crs, "EPSG:4326", *box))).result
     else:
@@ -214,7 +214,7 @@ def test_cloudy_scenes_do_not_excuse_failed_downloads(small, server, fetch):
 
 
 def test_reaching_the_limit_of_scenes_is_said(small, server, fetch, monkeypatch):
-    monkeypatch.setattr(prepare, "MOST_IMAGES", 1)
+    monkeypatch.setattr(sentinel2, "MOST_IMAGES", 1)
     for month in "12":
         write_item(small, server.folder, f"2021-0{month}-01")
     assert "limit of 1 scenes" in fetch().log

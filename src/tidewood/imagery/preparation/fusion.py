@@ -4,7 +4,7 @@ Each method needs HALO coarse pixels around the part that it is to get right.
 """
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
 
@@ -23,6 +23,8 @@ SPATIAL_SMOOTHNESS = 0.62
 LEAST_BRIGHTNESS = 0.01
 # Coarse rows at a time, so that NNDiffuse's many planes stay in the processor's cache.
 _DIFFUSED_ROWS = 16
+# Coarse pixels that one matrix product interpolates.
+_RUN = 8
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,11 @@ def _weights(bands: np.ndarray, pan: np.ndarray) -> np.ndarray:
 
 
 def _total(planes: Iterable[np.ndarray]) -> np.ndarray:
-    return functools.reduce(np.add, planes)
+    first, second, *others = planes
+    total = first + second
+    for plane in others:
+        total += plane
+    return total
 
 
 def coarsened(fine: np.ndarray, ratio: int) -> np.ndarray:
@@ -85,9 +91,20 @@ def coarsened(fine: np.ndarray, ratio: int) -> np.ndarray:
 
 def box_sums(planes: np.ndarray, radius: int) -> np.ndarray:
     height, width = planes.shape[-2:]
-    padded = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(radius, radius)] * 2, "edge")
+    padded = _rimmed(planes, radius)
     rows = _total(padded[..., top : top + height, :] for top in range(2 * radius + 1))
     return _total(rows[..., left : left + width] for left in range(2 * radius + 1))
+
+
+def _rimmed(planes: np.ndarray, rim: int, more_columns: int = 0) -> np.ndarray:
+    """With the edges repeated. On small planes, np.pad is mostly overhead."""
+    *count, height, width = planes.shape
+    padded = np.empty((*count, height + 2 * rim, width + 2 * rim + more_columns), planes.dtype)
+    rows = padded[..., rim:-rim, :]
+    rows[..., rim : rim + width] = planes
+    rows[..., :rim], rows[..., rim + width :] = planes[..., :1], planes[..., -1:]
+    padded[..., :rim, :], padded[..., -rim:, :] = rows[..., :1, :], rows[..., -1:, :]
+    return padded
 
 
 def detail(planes: np.ndarray) -> np.ndarray:
@@ -95,17 +112,28 @@ def detail(planes: np.ndarray) -> np.ndarray:
 
 
 def bicubic(planes: np.ndarray, ratio: int) -> np.ndarray:
-    """Keys's kernel, as in GDAL. With a whole ratio it is two small matrix products."""
-    distances = np.abs((np.arange(ratio)[:, None] + 0.5) / ratio - 0.5 - np.arange(-2, 3))
+    return np.concatenate([strip for _, strip in _bicubic_strips(planes, ratio)], axis=-2)
+
+
+def _bicubic_strips(planes: np.ndarray, ratio: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Fine rows and their values, few enough to be used while in the processor's cache."""
+    *count, height, width = planes.shape
+    runs = sliding_window_view(_rimmed(planes, 2, -width % _RUN), _RUN + 4, axis=-1)[..., ::_RUN, :]
+    wide = runs.reshape(-1, _RUN + 4) @ _cubic_weights(_RUN, ratio)
+    wide = wide.reshape(*count, height + 4, -1)[..., : width * ratio]
+    for top in range(0, height, _RUN):
+        rows = min(_RUN, height - top)
+        strip = _cubic_weights(rows, ratio).T @ wide[..., top : top + rows + 4, :]
+        yield slice(top * ratio, (top + rows) * ratio), strip
+
+
+@functools.cache
+def _cubic_weights(run: int, ratio: int) -> np.ndarray:
+    """Keys's kernel, as in GDAL: (coarse pixel, fine pixel) for a run with two more at each end."""
+    fine = (np.arange(run * ratio) + 0.5) / ratio - 0.5
+    distances = np.abs(np.arange(-2, run + 2)[:, None] - fine)
     near, far = np.polyval([1.5, -2.5, 0, 1], distances), np.polyval([-0.5, 2.5, -4, 2], distances)
-    taps = np.select([distances < 1, distances < 2], [near, far]).astype(np.float32)
-    for _ in range(2):
-        padded = np.pad(
-            planes.swapaxes(-1, -2), [(0, 0)] * (planes.ndim - 2) + [(2, 2), (0, 0)], "edge"
-        )
-        rows = sliding_window_view(np.ascontiguousarray(padded), 5, axis=-2).swapaxes(-1, -2)
-        planes = (taps @ rows).reshape(*padded.shape[:-2], -1, padded.shape[-1])
-    return planes
+    return np.select([distances < 1, distances < 2], [near, far]).astype(np.float32)
 
 
 def regression(bands: np.ndarray, pan: np.ndarray, relation: Relation) -> np.ndarray:
@@ -122,9 +150,11 @@ def regression(bands: np.ndarray, pan: np.ndarray, relation: Relation) -> np.nda
     gains = positive * (prior / np.tensordot(relation.weights, positive, 1))
     gains += box_sums(detail(bands) * pan_detail, 1)
     gains /= box_sums(pan_detail**2, 1) + prior
-    sharp = bicubic(gains, relation.ratio)
-    sharp *= pan - bicubic(coarse_pan, relation.ratio)
-    sharp += bicubic(bands, relation.ratio)
+    sharp, count = np.empty((len(bands), *pan.shape), np.float32), len(bands)
+    coarse = np.concatenate([gains, bands, [coarse_pan]])
+    for rows, smooth in _bicubic_strips(coarse, relation.ratio):
+        smooth[:count] *= pan[rows] - smooth[-1]
+        np.add(smooth[:count], smooth[count:-1], out=sharp[:, rows])
     return sharp
 
 
@@ -138,9 +168,7 @@ def nndiffuse(bands: np.ndarray, pan: np.ndarray, relation: Relation) -> np.ndar
     ratio, (count, height, width) = relation.ratio, bands.shape
     # (place in the coarse pixel, row, column), with a rim of one coarse pixel.
     places = pan.reshape(height, ratio, width, ratio).transpose(1, 3, 0, 2)
-    rim = ((0, 0), (1, 1), (1, 1))
-    places = np.pad(places.reshape(ratio**2, height, width), rim, "edge")
-    spectra = np.pad(bands, rim, "edge")
+    places, spectra = _rimmed(places.reshape(ratio**2, height, width), 1), _rimmed(bands, 1)
     sharp = np.empty((count, height, ratio, width, ratio), np.float32)
     for top in range(0, height, _DIFFUSED_ROWS):
         rows = slice(top, top + _DIFFUSED_ROWS + 2)

@@ -1,5 +1,6 @@
 """Open imagery for writing out again: which bands, in which units, less how much haze."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from tidewood.imagery.resampling import Pixels, resample
 from tidewood.imagery.scene import Scene
 from tidewood.imagery.source import ImageSource
 
+MOST_IMAGES = 200
 # The other three are there to measure the atmosphere, in 60 m pixels.
 GROUND_BANDS = tuple(b for b in names.REFLECTIVE if b not in ("coastal", "nir09", "cirrus"))
 
@@ -98,3 +100,60 @@ def open_input(
         haze=", ".join(f"{band} {value:.3f}" for band, value in zip(bands, found, strict=True)),
     )
     return Input(scene, SURFACE, found)
+
+
+def open_inputs(
+    sources: Sequence[ImageSource], keep: Sequence[str], stack: ExitStack
+) -> list[Input]:
+    """With the bands to `keep`, or else the ground bands that all of them have."""
+    if len(sources) > MOST_IMAGES:
+        raise TidewoodError(
+            "{count} images are past the limit of {limit} for one composite; choose fewer dates.",
+            count=len(sources),
+            limit=MOST_IMAGES,
+        )
+    _allow_many_open_files()
+    # Each band file stands for its scene, and a date that counted twice would pull the median.
+    distinct: dict[object, tuple[ImageSource, Contents]] = {}
+    for source in sources:
+        contents = Contents.of(source)
+        distinct.setdefault(contents.origin, (source, contents))
+    bands = keep or _common_bands([contents for _, contents in distinct.values()])
+    inputs = [open_input(*pair, bands, stack) for pair in distinct.values()]
+    if other := next((image for image in inputs if image.kind != inputs[0].kind), None):
+        raise TidewoodError(
+            "{first} and {second} hold different kinds of value ({kinds}), so they cannot be "
+            "combined; prepare each on its own.",
+            first=inputs[0].scene.name,
+            second=other.scene.name,
+            kinds=f"{inputs[0].kind}, {other.kind}",
+        )
+    return inputs
+
+
+def _common_bands(contents: Sequence[Contents]) -> list[str]:
+    for image in contents:
+        if not image.ground_bands:
+            raise image.unnamed()
+    every = [*contents[0].ground_bands, names.HEIGHT]
+    bands = [band for band in every if all(band in image.bands for image in contents)]
+    if dropped := {band for image in contents for band in image.ground_bands} - set(bands):
+        feedback.warn(
+            "Not every image has {bands}, so the composite has none.",
+            bands=", ".join(sorted(dropped, key=names.by_wavelength)),
+        )
+    # With none in common, the reader names the first image that lacks one.
+    return bands or contents[0].ground_bands
+
+
+def _allow_many_open_files() -> None:
+    """Each band of each date may be a file, and macOS starts a process with room for 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 16 * MOST_IMAGES
+        if 0 <= soft < wanted:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard)
+            )

@@ -1,7 +1,6 @@
 """Give an image the detail of its panchromatic band, window by window."""
 
 import math
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -17,6 +16,7 @@ from affine import Affine
 from rasterio.windows import Window
 
 from tidewood import feedback
+from tidewood.cores import available_cores
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import block_cache
@@ -62,7 +62,7 @@ def pansharpen(
     outline: Outline | None = None,
     threads: int | None = None,
 ) -> dict[str, Any]:
-    threads = threads or os.cpu_count() or 1
+    threads = threads or available_cores()
     with ExitStack() as stack:
         stack.enter_context(rasterio.Env(GDAL_NUM_THREADS=threads))
         contents = Contents.of(source)
@@ -79,20 +79,24 @@ def pansharpen(
             "pan_weights": relation.weights.tolist(),
         }
         bands = pair.image.scene.bands
-        write = stack.enter_context(stack_raster(path, grid, bands, pair.image.kind, record))
+        written = stack.enter_context(stack_raster(path, grid, bands, pair.image.kind, record))
         pool = stack.enter_context(ThreadPoolExecutor(threads))
+
+        def finished(patch: Patch, within: np.ndarray) -> np.ndarray:
+            sharp = _sharpened(patch, relation, fusion.METHODS[method])
+            values, valid = (part[..., : within.shape[0], : within.shape[1]] for part in sharp)
+            return written.stored(values, valid & within)
+
         # GDAL reads and writes on this thread, while the others sharpen.
-        patches = pair.patches(grid, shape)
         jobs = (
-            (window, within, pool.submit(_sharpened, patch, relation, fusion.METHODS[method]))
-            for window, within, patch in patches
+            (window, pool.submit(finished, patch, within))
+            for window, within, patch in pair.patches(grid, shape)
         )
         waiting = list(islice(jobs, threads))
         while waiting:
             waiting += islice(jobs, 1)
-            window, within, job = waiting.pop(0)
-            values, valid = (part[..., : window.height, : window.width] for part in job.result())
-            write(window, values, valid & within)
+            window, job = waiting.pop(0)
+            written.dataset.write(job.result(), window=window)
     feedback.progress(1)
     size = max(grid.ground_pixel_size())
     return {

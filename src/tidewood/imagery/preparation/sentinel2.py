@@ -23,6 +23,7 @@ from tidewood.imagery.preparation import compositing, prepare
 from tidewood.imagery.preparation.catalogue import Item, search
 from tidewood.imagery.preparation.coverage import Coverage
 from tidewood.imagery.preparation.download import DownloadError, download
+from tidewood.imagery.preparation.inputs import MOST_IMAGES, open_inputs
 from tidewood.imagery.preparation.outline import Outline
 from tidewood.imagery.preparation.prepare import PrepareSettings, StackPaths
 from tidewood.imagery.source import ImageSource
@@ -61,7 +62,7 @@ def get_composite(query: Query, paths: StackPaths, settings: PrepareSettings) ->
         with feedback.stage(0, 0.8):
             folders = _Fetcher(coverage, bands, scratch).fetch(items)
         sources = [ImageSource(folder, sensor="sentinel2") for _, folder in folders]
-        images = zip(folders, prepare.open_inputs(sources, settings, stack), strict=True)
+        images = zip(folders, open_inputs(sources, settings.bands, stack), strict=True)
         passes = defaultdict(list)
         # The first image sets the grid, which should be the same for the outline in every year.
         zone = coverage.grid.crs
@@ -124,12 +125,12 @@ class _Fetcher:
         """Each chosen item, with a folder that holds a file for each of its bands."""
         try:
             with feedback.stage(0, 0.2):
-                chosen = list(islice(self._choose(items), prepare.MOST_IMAGES))
-            if len(chosen) == prepare.MOST_IMAGES:
+                chosen = list(islice(self._choose(items), MOST_IMAGES))
+            if len(chosen) == MOST_IMAGES:
                 feedback.warn(
                     "The limit of {limit} scenes is reached, so some places may have too few "
                     "looks; fetch the area in parts.",
-                    limit=prepare.MOST_IMAGES,
+                    limit=MOST_IMAGES,
                 )
             self._check(MOST_FAILED * self._tried)
             # The scenes that were passed over must not hide how many of these fail.

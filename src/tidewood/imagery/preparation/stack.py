@@ -1,11 +1,12 @@
 """Write named bands with the tags that let the reader take them back without guessing."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from rasterio.windows import Window
+from rasterio.io import DatasetWriter
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
@@ -18,14 +19,30 @@ COUNTS_PER_REFLECTANCE = 10000
 # Eighty Sentinel-2 tiles. More is almost always a stray image or a mistyped resolution.
 MOST_PIXELS = 10_000_000_000
 
-# Takes a window, its values (which it overwrites) and their validity.
-Write = Callable[[Window, np.ndarray, np.ndarray], None]
+
+@dataclass(frozen=True)
+class Stack:
+    dataset: DatasetWriter
+    factor: int
+    limits: tuple[int, int] | None  # None for floats
+
+    def stored(self, values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        """What to write for these values, which it overwrites. Any thread may call it."""
+        hidden = None if valid.all() else ~valid
+        stored = np.empty(values.shape, np.int16) if self.limits else values
+        for plane, out in zip(values, stored, strict=True):
+            if self.limits:
+                plane *= np.float32(self.factor)
+                np.rint(plane.clip(*self.limits, out=plane), out=out, casting="unsafe")
+            if hidden is not None:
+                np.copyto(out, NODATA if self.limits else np.nan, where=hidden)
+        return stored
 
 
 @contextmanager
 def stack_raster(
     path: Path, grid: Grid, bands: Sequence[str], kind: str, provenance: Mapping[str, object]
-) -> Iterator[Write]:
+) -> Iterator[Stack]:
     """Reflectance is stored in 16-bit counts, which are half the size and time of floats."""
     if grid.width * grid.height > MOST_PIXELS:
         raise TidewoodError(
@@ -36,21 +53,13 @@ def stack_raster(
         )
     in_floats = kind == STORED or HEIGHT in bands
     factor = 1 if in_floats or kind == PICTURE else COUNTS_PER_REFLECTANCE
-    low, high = (0, 255) if kind == PICTURE else (NODATA + 1, -NODATA - 1)
+    limits = (0, 255) if kind == PICTURE else (NODATA + 1, -NODATA - 1)
     profile: dict[str, object] = {"dtype": "int16", "nodata": NODATA, "predictor": 2}
     if in_floats:
         profile = {"dtype": "float32", "nodata": np.nan}
-
-    def write(window: Window, values: np.ndarray, valid: np.ndarray) -> None:
-        if not in_floats:
-            values *= np.float32(factor)
-            values = np.rint(values, out=values).clip(low, high, out=values).astype(np.int16)
-        if not valid.all():
-            np.copyto(values, dataset.nodata, where=~valid, casting="unsafe")
-        dataset.write(values, window=window)
 
     with geotiff(path, grid, provenance, BLOCK, count=len(bands), **profile) as dataset:
         dataset.descriptions = tuple(bands)
         dataset.scales = (1 / factor,) * len(bands)
         dataset.update_tags(**{REFLECTANCE_TAG: kind})
-        yield write
+        yield Stack(dataset, factor, None if in_floats else limits)
