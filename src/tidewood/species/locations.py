@@ -3,11 +3,11 @@
 import re
 
 import numpy as np
-import pyproj
 import shapely
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
+from tidewood.measure.placement import point_pixels
 from tidewood.sheet_points import sheet_points
 from tidewood.sheets import Sheet
 
@@ -62,11 +62,10 @@ def shapes_in_pixels(sheet: Sheet, grid: Grid, crs: str | None = None) -> np.nda
             "plots and this file as the table of shares.",
             path=sheet.name,
         )
-    transformer = pyproj.Transformer.from_crs(source, grid.crs.to_wkt(), always_xy=True)
 
     def to_pixels(points: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            pixels = np.column_stack(~grid.transform @ transformer.transform(*points.T))
+        # Rounded, so that reprojection cannot move a point on a pixel's edge to its neighbour.
+        pixels = point_pixels(points[:, 0], points[:, 1], source, grid).T.round(6)
         # Whatever cannot be projected is far off the image.
         return np.where(np.isfinite(pixels), pixels, -1.0)
 

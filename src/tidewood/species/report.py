@@ -32,6 +32,7 @@ def write_report(
     warnings: list[Paragraph],
 ) -> None:
     plots, learner = survey.plots, card.training["learner"]
+    facts = card.training | {"bands": card.bands}
     blocks: list[Block] = [
         _verdict(learner, trial, comparison),
         KeyFigures(
@@ -42,7 +43,7 @@ def write_report(
                 (f"{trial.blocked.measures['intersection']:.0%}", "with whole blocks held out"),
             ]
         ),
-        *([Heading("Warnings"), *warnings] if warnings else []),
+        *warnings,
         Heading("Species"),
         _species_table(plots, trial, baseline),
         _scatter(plots, trial.left_out.predicted),
@@ -59,8 +60,7 @@ def write_report(
         Paragraph(f"With {learner}, on the same plots."),
         *_tables({BASELINE: baseline, **comparison.feature_sets}, survey),
         Heading("Model"),
-        Facts({key.replace("_", " "): value for key, value in card.training.items()}),
-        Facts({"bands": card.bands}),
+        Facts({key.replace("_", " "): value for key, value in facts.items()}),
     ]
     pages.write_page(path, f"Species model: {card.name}", blocks)
 

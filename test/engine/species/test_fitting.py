@@ -128,3 +128,23 @@ def test_the_papers_sets_of_features():
         "S1+S2+VIs+Quad": [0, 1, 2, 3, 4],
         "all bands": [0, 1, 2, 3, 4, 5],
     }
+
+
+def test_the_options_for_a_table_of_trees_reach_it(fit, plots, tmp_path):
+    trees = plots.melt("plot", ["KO", "AC"], "kind", "tally").rename(columns={"plot": "stand"})
+    trees.assign(width=2, status="dead").to_csv(tmp_path / "trees.csv", index=False)
+    from_trees = fit(
+        plots.rename(columns={"plot": "label"}),
+        shares=tmp_path / "trees.csv",
+        plot_column="label",
+        shares_plot_column="stand",
+        species_column="kind",
+        amount_column="tally",
+        diameter_column="width",
+        include_dead=True,
+    )
+    assert open_model(tmp_path / "m.onnx").card.training["shares_from"] == "tally x width²"
+    from_columns = fit(plots, species="AC,KO")
+    assert from_trees["scores"]["share_errors"] == pytest.approx(
+        from_columns["scores"]["share_errors"]
+    )

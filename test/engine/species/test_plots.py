@@ -143,3 +143,19 @@ def test_the_two_belize_files_join_as_they_are(read, write_raster, shared_data):
     latitudes = pandas.read_csv(plots, index_col="plot_id").latitude[found.names]
     assert len(found.names) > 100
     np.testing.assert_allclose(found.features[:, 0], (19 - latitudes) // 0.01)
+
+
+def test_plots_lie_on_both_sides_of_the_antimeridian(read, write_raster, tmp_path):
+    degrees = from_origin(179.97, -16, 0.01, 0.01)
+    values = np.mgrid[:2, :6].astype("float32")
+    image = write_raster("fiji.tif", values, crs=4326, transform=degrees)
+    longitudes = (179.975, 179.985, 179.995, -179.995, -179.985, -179.975)
+    rows = [f"{longitude},-16.015,1,2" for longitude in longitudes]
+    (tmp_path / "plots.csv").write_text("\n".join(["lon,lat,KO,AC", *rows]))
+    assert read(tmp_path / "plots.csv", image=image).features[:, 1].tolist() == list(range(6))
+
+
+def test_a_plot_on_a_corner_takes_the_pixel_that_gdal_would(read, tmp_path):
+    rows = [f"{WEST + 10 * n},{NORTH - 10 * n},1,2" for n in range(20)]
+    (tmp_path / "plots.csv").write_text("\n".join(["x,y,KO,AC", *rows]))
+    assert read(tmp_path / "plots.csv").features.tolist() == [[n, n] for n in range(20)]
