@@ -29,7 +29,7 @@ CLASSES = Lines(
     "CLASSES",
     "--class",
     tr("Classes of interest"),
-    tr("A name or value on each line. Empty takes every class but 0."),
+    tr("A name or value on each line. Empty takes the named classes, or else all but 0."),
     optional=True,
     advanced=True,
 )

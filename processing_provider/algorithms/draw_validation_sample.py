@@ -1,24 +1,10 @@
 from ...i18n import tr
 from ...ui import measure_styles
 from ..algorithm import Declaration
-from ..engine import Result
-from ..field import POSITIONAL, Run
+from ..field import POSITIONAL
 from ..inputs import POINTS, Lines, Number, Raster
 from ..measure_fields import MARGIN, READING
-from ..outputs import NumberResult, VectorOutput, is_temporary
-
-
-class _SampleOutput(VectorOutput):
-    def outputs(self, run: Run, result: Result) -> dict[str, object]:
-        if is_temporary(run.destinations[self.name], run):
-            run.feedback.pushWarning(
-                tr(
-                    "The sample is a temporary file, which QGIS deletes when it closes; draw it "
-                    "into a folder of your own before you label it."
-                )
-            )
-        return super().outputs(run, result)
-
+from ..outputs import NumberResult, VectorOutput
 
 ALGORITHM = Declaration(
     id="drawvalidationsample",
@@ -94,13 +80,17 @@ ALGORITHM = Declaration(
             advanced=True,
         ),
         *READING,
-        _SampleOutput(
+        VectorOutput(
             "OUTPUT",
             "--output",
             tr("Validation sample"),
             tr("Points in random order, with a drop-down for the reference class."),
             geometry=POINTS,
             style=measure_styles.validation_sample,
+            if_temporary=tr(
+                "The sample is a temporary file, which QGIS deletes when it closes; draw it "
+                "into a folder of your own before you label it."
+            ),
         ),
         NumberResult("POINT_COUNT", "points", tr("Points drawn")),
         NumberResult("EXPECTED_MARGIN_HECTARES", "expected_margin_hectares", MARGIN.label),

@@ -32,7 +32,7 @@ classes_option = click.option(
     "--class",
     "wanted",
     multiple=True,
-    help="A class of interest, by name or value; repeatable. Default: all but 0.",
+    help="A class of interest, by name or value; repeatable. Default: those named, but 0.",
 )
 html_option = click.option("--html", type=FILE, help="A page with tables and a chart.")
 decimal_comma_option = click.option(

@@ -55,7 +55,7 @@ def command(
       tidewood sample map.tif -o sample.gpkg --precision 10
     """
     from tidewood.measure.maps import MapSource
-    from tidewood.measure.sample_layer import draw_sample
+    from tidewood.measure.sample import draw_sample
     from tidewood.measure.sampling import SamplePlan
 
     plan = SamplePlan(precision / 100, expected_accuracy / 100, **options)

@@ -50,17 +50,24 @@ def earth_of(grid: Grid) -> Earth:
 
 def pixel_hectares(grid: Grid, window: Window) -> Floats:
     """Each pixel's hectares, as an array of the window's shape. Windows agree where they meet."""
-    top, left, height, width = map(
-        int, (window.row_off, window.col_off, window.height, window.width)
-    )
-    step = _node_step(grid)
-    node_columns, weights = _nodes(left, width, step, grid.width)
-    nodes = slice(left // step, left // step + len(node_columns))
-    at_nodes = _along_nodes(grid, top, height, max(grid.width, left + width))[:, nodes]
+    at_nodes, weights = _interpolation(grid, window)
     if not np.isfinite(at_nodes).all():  # The corners of a world map lie off the Earth.
-        rows, columns = np.indices((height, width), sparse=True)
-        return np.nan_to_num(hectares_at(grid, rows + top, columns + left))
+        rows, columns = np.indices((len(at_nodes), len(weights)), sparse=True)
+        return np.nan_to_num(hectares_at(grid, rows + window.row_off, columns + window.col_off))
     return at_nodes @ weights.T
+
+
+def run_hectares(grid: Grid, window: Window, starts: Indices, lengths: Indices) -> Floats:
+    """The sums of `pixel_hectares` along stretches of rows, with `starts` counted through them."""
+    at_nodes, weights = _interpolation(grid, window)
+    is_sparse = 4 * len(starts) * at_nodes.shape[1] < window.width * window.height
+    if not (is_sparse and np.isfinite(at_nodes).all()):
+        before = np.r_[0, pixel_hectares(grid, window).cumsum()]
+        return before[starts + lengths] - before[starts]
+    rows, columns = divmod(starts, window.width)
+    before = np.vstack([np.zeros_like(weights[0]), weights.cumsum(axis=0)])
+    along = before.take(columns + lengths, axis=0) - before.take(columns, axis=0)
+    return np.einsum("ij,ij->i", at_nodes.take(rows, axis=0), along)
 
 
 def positions(grid: Grid, columns: ArrayLike, rows: ArrayLike) -> Floats:
@@ -85,18 +92,26 @@ def hectares_at(grid: Grid, rows: Indices, columns: Indices) -> Floats:
     return np.linalg.norm(np.cross(right - left, bottom - top), axis=-1) / SQUARE_METRES_PER_HECTARE
 
 
+def _interpolation(grid: Grid, window: Window) -> tuple[Floats, Floats]:
+    """Hectares in each of the window's rows at the nodes round it, and each column's weights."""
+    left, top, width, height = map(int, window.flatten())
+    step, at_nodes = _along_nodes(grid, top, height, max(grid.width, left + width))
+    nodes, weights = _nodes(left, width, step, grid.width)
+    return at_nodes[:, left // step : left // step + len(nodes)], weights
+
+
 @functools.lru_cache(maxsize=16)
 def _node_step(grid: Grid) -> int:
     return max(1, int(NODE_SPACING_METRES / max(grid.ground_pixel_size())))
 
 
 @functools.lru_cache(maxsize=4)
-def _along_nodes(grid: Grid, top: int, height: int, width: int) -> Floats:
-    """Hectares in these rows at each column of nodes, for all the windows that share the rows."""
+def _along_nodes(grid: Grid, top: int, height: int, width: int) -> tuple[int, Floats]:
+    """The step between nodes, and the hectares there, for all the windows that share the rows."""
     step = _node_step(grid)
     node_rows, weights = _nodes(top, height, step, grid.height)
     node_columns = np.arange(0, width - 1 + step, step).clip(max=width - 1)
-    return weights @ hectares_at(grid, node_rows[:, None], node_columns[None, :])
+    return step, weights @ hectares_at(grid, node_rows[:, None], node_columns[None, :])
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,24 +1,23 @@
 """From a map and reference data of any kind to an assessment, tables and a page."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import shapely
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.measure import pages
 from tidewood.measure.assessment import Assessment
-from tidewood.measure.classes import choose_classes
-from tidewood.measure.full_reference import Overlay, overlay_polygons, overlay_raster
-from tidewood.measure.maps import Map, MapSource, open_map
+from tidewood.measure.classes import check_shows_absence, choose_classes
+from tidewood.measure.maps import UNOBSERVED, Map, MapSource, open_map
+from tidewood.measure.pairs import MOST_PAIRS, aligned, check_comparable, read_pairs, unpack
 from tidewood.measure.reference import Reference
-from tidewood.measure.reference_points import read_points
 from tidewood.measure.scores import confusion_matrix
 from tidewood.measure.tables import Table, check_table_name, write_table
-from tidewood.measure.tally import add_hectares, tally_values
+from tidewood.measure.tally import add_hectares, observed_hectares, tally_values
 from tidewood.outputs import staged_outputs
 from tidewood.sheets import Sheet, read_sheet
 from tidewood.vectors import VectorSource
@@ -53,37 +52,64 @@ def assess_map(
 
 
 def assess(source: Map, reference: Reference, wanted: Sequence[str] = ()) -> Assessment:
+    """Vector references import their libraries as they need them, which a raster does not."""
     if reference.is_raster:
-        return _against_overlay(overlay_raster(source, reference), wanted)
+        return _against_raster(source, reference, wanted)
+    import shapely
+
+    from tidewood.measure.reference_polygons import overlay_polygons
+
     sheet = read_sheet(VectorSource.parse(reference.path))
     if sheet.geometry is not None:
         dimension = shapely.get_dimensions(sheet.geometry.to_numpy()).max(initial=0)
         if dimension == 2:
-            overlay = overlay_polygons(source, reference, sheet, sheet.geometry)
-            return _against_overlay(overlay, wanted)
+            hectares = overlay_polygons(source, reference, sheet, sheet.geometry)
+            return _against_overlay(source, reference, hectares, wanted)
         if dimension == 1:
             raise TidewoodError(
                 "{path} holds lines; give labelled points, polygons or a raster.", path=sheet.name
             )
-    if reference.surveyed:
-        raise TidewoodError("Points stand for the whole map; leave out --surveyed.")
     return _against_points(source, reference, sheet, wanted)
 
 
-def _against_overlay(overlay: Overlay, wanted: Sequence[str]) -> Assessment:
-    pairs = np.array(list(overlay.hectares))
+def _against_raster(source: Map, reference: Reference, wanted: Sequence[str]) -> Assessment:
+    surveyed = reference.surveyed_zones()
+    with open_map(MapSource(reference.path, **reference.reading)) as opened:
+        mapped, truth = aligned([source, opened])
+        read, names = partial(read_pairs, mapped, truth), f"{mapped.name} or {truth.name}"
+        sums = tally_values(mapped.grid, read, names, surveyed, MOST_PAIRS).total
+        if surveyed:
+            surveyed.check_observed(observed_hectares(sums))
+        check_comparable(mapped, truth, sums)
+    sums.pop(UNOBSERVED, None)
+    pairs = zip(*(values.tolist() for values in unpack(np.array(list(sums)))), strict=True)
+    return _against_overlay(mapped, reference, dict(zip(pairs, sums.values(), strict=True)), wanted)
+
+
+def _against_overlay(
+    source: Map, reference: Reference, hectares: dict[tuple[int, int], float], wanted: Sequence[str]
+) -> Assessment:
+    """`hectares` are by mapped and reference value."""
+    if reference.random_sample:
+        raise TidewoodError("Only points can be a random sample; leave out --random-sample.")
+    pairs = np.array(list(hectares))
     found = np.unique(pairs).tolist()
-    classes = overlay.source.classes(found)
+    classes = source.classes(found)
     mapped, truth = np.searchsorted([entry.value for entry in classes], pairs).T
-    matrix = confusion_matrix(mapped, truth, len(classes), np.array([*overlay.hectares.values()]))
-    hectares = add_hectares({value: area} for (value, _), area in overlay.hectares.items())
-    return Assessment(classes, choose_classes(wanted, overlay.source, found), matrix, hectares)
+    matrix = confusion_matrix(mapped, truth, len(classes), np.array([*hectares.values()]))
+    as_mapped = add_hectares({value: area} for (value, _), area in hectares.items())
+    return Assessment(classes, choose_classes(wanted, source, found), matrix, as_mapped)
 
 
 def _against_points(
     source: Map, reference: Reference, sheet: Sheet, wanted: Sequence[str]
 ) -> Assessment:
-    hectares = tally_values(source.grid, source.read, source.name).total
+    from tidewood.measure.reference_points import read_points
+
+    if reference.surveyed:
+        raise TidewoodError("Points stand for the whole map; leave out --surveyed.")
+    hectares = tally_values(source.grid, source.runs, source.name).total
+    check_shows_absence(source, hectares)
     points = read_points(sheet, reference, source, hectares)
     found = [*hectares, *np.unique(points.reference).tolist()]
     classes, chosen = source.classes(found), choose_classes(wanted, source, found)
@@ -94,7 +120,7 @@ def _against_points(
         matrix = confusion_matrix(mapped, truth, len(classes), sample.weights)
         for entry in chosen:
             is_class = points.reference == entry.value
-            margin = sample.area(is_class, points.mapped == entry.value).margin
+            margin = sample.area(is_class).margin
             if is_class.any() and (unseen := sample.unseen_hectares(is_class)) > 2 * margin:
                 feedback.warn(
                     "No point met {name} in a large class of the map, where up to {hectares:,.1f} "

@@ -11,9 +11,9 @@ from tidewood.language import translated
 from tidewood.measure import pages
 from tidewood.measure.area import Floats
 from tidewood.measure.classes import joint_name
+from tidewood.measure.estimates import LabelledPoints
 from tidewood.measure.layout import HECTARES, PERCENT, KeyFigure, Record, amount
-from tidewood.measure.reference_points import LabelledPoints
-from tidewood.measure.scores import score
+from tidewood.measure.scores import ratio, score
 from tidewood.measure.tables import Table, plain_cell
 from tidewood.rasters import MapClass
 
@@ -31,6 +31,14 @@ class Assessment:
     points: LabelledPoints | None = None
     counts: Floats | None = None
 
+    @property
+    def has_interval(self) -> bool:
+        return bool(self.points and self.points.sample)
+
+    @property
+    def is_in_hectares(self) -> bool:
+        return self.points is None or self.has_interval
+
     def of(self, group: Sequence[MapClass]) -> Record:
         """The figures of some classes taken as one; NaN where the reference supports none."""
         values = [entry.value for entry in group]
@@ -38,8 +46,9 @@ class Assessment:
         sides = np.stack([inside, ~inside]).astype(float)
         merged = sides @ self.matrix @ sides.T
         scores = score(merged).classes[0]
+        as_mapped = sum((self.mapped_hectares.get(value, 0.0) for value in values), 0.0)
         record: Record = {
-            "mapped_hectares": sum((self.mapped_hectares.get(value, 0.0) for value in values), 0.0),
+            "mapped_hectares": as_mapped,
             **dict.fromkeys(("hectares", "margin_hectares", "lower_hectares"), math.nan),
             "upper_hectares": math.nan,
             "users_accuracy": scores.precision,
@@ -50,12 +59,13 @@ class Assessment:
             "f1": scores.f1,
             "area_bias": math.nan,
         }
-        if self.points is None or self.points.sample:
-            record |= {"hectares": merged[:, 0].sum(), "area_bias": scores.area_bias}
+        if self.is_in_hectares:
+            hectares = merged[:, 0].sum()
+            record |= {"hectares": hectares, "area_bias": ratio(as_mapped, hectares) - 1}
         if self.points and (sample := self.points.sample):
             mapped = np.isin(self.points.mapped, values)
             reference = np.isin(self.points.reference, values)
-            area = sample.area(reference, mapped)
+            area = sample.area(reference)
             record |= {
                 "margin_hectares": area.margin,
                 "lower_hectares": max(0.0, area.value - area.margin),
@@ -80,8 +90,7 @@ class Assessment:
         ]
 
     def matrix_table(self) -> Table:
-        unit = "hectares" if self.points is None or self.points.sample else "points"
-        return self._matrix_table(self.matrix, unit)
+        return self._matrix_table(self.matrix, "hectares" if self.is_in_hectares else "points")
 
     def numbers(self) -> dict[str, Any]:
         scores = score(self.matrix)
@@ -106,7 +115,7 @@ class Assessment:
 
     def area_figures(self, suffix: str = "") -> list[KeyFigure]:
         """Empty without an interval."""
-        if not (self.points and self.points.sample):
+        if not self.has_interval:
             return []
         is_few = len(self.chosen) <= MOST_KEY_CLASSES
         return [
@@ -123,7 +132,7 @@ class Assessment:
         ]
 
     def blocks(self) -> list[pages.Block]:
-        has_interval = bool(self.points and self.points.sample)
+        has_interval = self.has_interval
         rows = []
         for record in self.records():
             row = {"Class": record["class"], "Mapped (ha)": amount(record["mapped_hectares"])}

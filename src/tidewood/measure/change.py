@@ -44,10 +44,7 @@ def map_change(
         maps = [stack.enter_context(open_map(source)) for source in sources]
         labels = date_labels(maps, dates)
         comparison = Comparison(maps[0], maps[-1], settings, stack)
-        inputs = [
-            *comparison.files,
-            *(s.path for s in sources),
-        ]
+        inputs: list[str | Path] = [*comparison.files, *(f for each in maps for f in each.files)]
         inputs += [zones.source.path] if zones else []
         staging = stack.enter_context(staged_outputs(inputs))
         staged = ChangeOutputs(*(path and staging.path(path) for path in vars(outputs).values()))

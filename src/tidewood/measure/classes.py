@@ -1,12 +1,12 @@
 """Find classes by the names or numbers that users type, and match them between two maps."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.measure.maps import Map
-from tidewood.rasters import OTHER, OTHER_COLOUR, MapClass
+from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map
+from tidewood.rasters import NOT_OBSERVED, OTHER, OTHER_COLOUR, MapClass
 
 BACKGROUND = MapClass(OTHER, "other", OTHER_COLOUR)
 
@@ -28,16 +28,42 @@ def find_class(label: object, classes: Sequence[MapClass], any_number: bool = Fa
 
 
 def choose_classes(labels: Sequence[str], source: Map, found: Iterable[int]) -> list[MapClass]:
-    """The classes of interest: those that `labels` name, or else all but the background."""
+    """The classes of interest: those of `labels`, or else the named ones, or else all but 0."""
     classes = source.classes(found)
+    unnamed = {entry.value for entry in classes} - source.legend.keys()
+    # Alone beside 0, it is the class of a mask. Beside another class, it may as well be cloud.
+    if NOT_OBSERVED in unnamed and len(foreground(classes)) > 1:
+        raise source.unnamed_value(NOT_OBSERVED)
     if not labels:
-        return foreground(classes)
+        return foreground(c for c in classes if c.value not in unnamed) or foreground(classes)
     values = {find_class(label, classes, any_number=not source.legend) for label in labels}
     return [source.describe(value) for value in sorted(values)]
 
 
 def foreground(classes: Iterable[MapClass]) -> list[MapClass]:
     return [c for c in classes if c.value != OTHER and _key(c.name) != BACKGROUND.name]
+
+
+def check_shows_absence(source: Map, found: Collection[int]) -> None:
+    """Refuses a map whose background is nodata: loss, gain and omission would all come out as 0.
+
+    `found` are the values seen on some part of it.
+    """
+
+    def lacks_background(values: Collection[int]) -> bool:
+        is_mask = len({*values} - {UNOBSERVED}) == 1
+        return OTHER not in values and (is_mask or bool(source.provenance and source.legend))
+
+    if source.is_probability or source.is_as_written or not lacks_background(found):
+        return
+    windows = source.grid.windows(WINDOW_SIZE)
+    held = {value for window in windows for value in source.runs(window).values.tolist()}
+    if UNOBSERVED in held and lacks_background(held):
+        raise TidewoodError(
+            "{name} has nodata wherever its classes are absent; fill that ground with 0, take 0 "
+            "out of the layer's NoData values, or name the value, as in 0=other,1=mangrove.",
+            name=source.name,
+        )
 
 
 def joint_name(classes: Sequence[MapClass]) -> str:

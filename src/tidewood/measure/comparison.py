@@ -15,8 +15,9 @@ from tidewood.errors import TidewoodError
 from tidewood.measure.area import grid_hectares
 from tidewood.measure.classes import BACKGROUND, choose_classes
 from tidewood.measure.maps import UNOBSERVED, Map, MapSource, open_map
-from tidewood.measure.pairs import MOST_PAIRS, Pairs, aligned, check_comparable, pack, unpack
-from tidewood.measure.tally import Tally, observed_hectares, runs_of, tally_values
+from tidewood.measure.pairs import MOST_PAIRS, Pairs, aligned, check_comparable, read_pairs, unpack
+from tidewood.measure.runs import Runs, in_step
+from tidewood.measure.tally import Tally, observed_hectares, tally_values
 from tidewood.measure.zones import Zones
 from tidewood.rasters import NOT_OBSERVED, OTHER, MapClass
 
@@ -52,39 +53,37 @@ class Comparison:
         self.probabilities = [each.on(self.grid) for each in found] if len(found) == 2 else []
         self.files = [file for each in (earlier, later, *found) for file in each.files]
         chosen = [entry.value for entry in choose_classes(settings.wanted, self.later, ())]
-        self._wanted = chosen if settings.wanted or self.later.legend else None
+        self._wanted = chosen  # Empty where only the pixels tell the classes.
         self.kinds = [BACKGROUND, STABLE, GAIN, LOSS]
         self.kinds += [UNCERTAIN] if self.probabilities else []
         self.kinds += [] if len(chosen) == 1 else [SWAPPED]
         _warn_of_differences(earlier, later, grid_hectares(self.grid))
 
-    def read(self, window: Window) -> Pairs:
-        earlier, later = self.earlier.read(window), self.later.read(window)
-        pairs = pack(earlier, later)
-        if self.probabilities and (unsure := (earlier != later) & (pairs != UNOBSERVED)).any():
-            for each in self.probabilities:
-                layers, observed = each.read_probabilities(window)
-                unsure &= observed & (layers.max(axis=0) < self.settings.sure)
-            pairs[unsure] |= UNSURE_BIT
+    def read(self, window: Window) -> Runs:
+        pairs = read_pairs(self.earlier, self.later, window)
+        if not (self.probabilities and _flips(pairs.values).any()):
+            return pairs
+        chances = (each.read_probabilities(window) for each in self.probabilities)
+        was, is_now = (seen & (layers.max(axis=0) < self.settings.sure) for layers, seen in chances)
+        pairs, unsure = in_step([pairs, Runs.of(was & is_now)])
+        pairs.values[unsure.values & _flips(pairs.values)] |= UNSURE_BIT
         return pairs
 
-    def is_wanted(self, values: Pairs) -> NDArray[np.bool_]:
-        return values != OTHER if self._wanted is None else np.isin(values, self._wanted)
-
     def kinds_of(self, pairs: Pairs) -> NDArray[np.uint8]:
-        runs, starts = runs_of(pairs)
-        earlier, later = unpack(runs)
-        was, is_now = self.is_wanted(earlier), self.is_wanted(later)
+        earlier, later = unpack(pairs)
+        was, is_now = (
+            np.isin(values, self._wanted, kind="sort") if self._wanted else values != OTHER
+            for values in (earlier, later)
+        )
         cases = {
-            NOT_OBSERVED: runs == UNOBSERVED,
+            NOT_OBSERVED: pairs == UNOBSERVED,
             OTHER: ~was & ~is_now,
             STABLE.value: earlier == later,
-            UNCERTAIN.value: runs & UNSURE_BIT != 0,
+            UNCERTAIN.value: pairs & UNSURE_BIT != 0,
             GAIN.value: ~was,
             LOSS.value: ~is_now,
         }
-        kinds = np.select(list(cases.values()), list(cases), SWAPPED.value).astype(np.uint8)
-        return np.repeat(kinds, np.diff(starts, append=pairs.size)).reshape(pairs.shape)
+        return np.select(list(cases.values()), list(cases), SWAPPED.value).astype(np.uint8)
 
     def measure(self, zones: Zones | None, raster: Path | None) -> Tally:
         """Hectares by pair. The change map, written to `raster`, is whole whatever the zones."""
@@ -94,10 +93,11 @@ class Comparison:
                 rasters.class_raster(raster, self.grid, self.kinds, self._provenance())
             )
 
-            def read_and_write(window: Window) -> Pairs:
+            def read_and_write(window: Window) -> Runs:
                 pairs = self.read(window)
                 if dataset:
-                    dataset.write(self.kinds_of(pairs), 1, window=window)
+                    kinds = pairs.holding(self.kinds_of(pairs.values))
+                    dataset.write(kinds.pixels()[None], window=window)
                 return pairs
 
             tally = tally_values(self.grid, read_and_write, names, None, MOST_PAIRS)
@@ -114,6 +114,10 @@ class Comparison:
             role: {"path": each.source.path, **each.provenance} for role, each in dates.items()
         }
         return {"settings": vars(self.settings), **records}
+
+
+def _flips(pairs: Pairs) -> NDArray[np.bool_]:
+    return np.not_equal(*unpack(pairs)) & (pairs != UNOBSERVED)
 
 
 def _probabilities(source: Map, path: str | None, stack: ExitStack) -> Map | None:

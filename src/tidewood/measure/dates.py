@@ -4,14 +4,16 @@ import datetime
 import re
 from collections.abc import Sequence
 
-from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.measure.maps import Map
 from tidewood.measure.summary import distinct_names
 
+# The 10 of map_2021_10m.tif is no month.
 _DATE = re.compile(
-    r"(?<!\d)(19[7-9]\d|20\d\d)(?:[-_]?(0[1-9]|1[0-2])(?:[-_]?(0[1-9]|[12]\d|3[01]))?)?(?!\d)"
+    r"(?<!\d)(?P<year>19[7-9]\d|20\d\d)"
+    r"(?:(?P<gap>[-_]?)(?P<month>0[1-9]|1[0-2])(?!m)(?:(?P=gap)(?P<day>[0-2]\d|3[01])(?!m))?)?(?!\d)"
 )
+_PARTS = ("year", "month", "day")
 
 
 def date_labels(maps: Sequence[Map], given: str | None = None) -> list[str]:
@@ -34,9 +36,9 @@ def date_labels(maps: Sequence[Map], given: str | None = None) -> list[str]:
         usable = (labels for labels in choices if all(labels) and len(set(labels)) == len(labels))
         labels = next(usable, distinct_names([each.source.path for each in maps]))
     if (times := years(labels)) and times != sorted(times):
-        feedback.warn(
-            "The dates ({dates}) are not in order, so gain and loss may be swapped; give the "
-            "oldest map first.",
+        raise TidewoodError(
+            "The dates ({dates}) are not in order, which would swap gain and loss; give the oldest "
+            "map first, or correct the dates with --dates.",
             dates=", ".join(labels),
         )
     return labels
@@ -48,7 +50,7 @@ def years(labels: Sequence[str]) -> list[float] | None:
     for label in labels:
         if not (date := _DATE.fullmatch(label)):
             return None
-        year, month, day = (int(part or 1) for part in date.groups())
+        year, month, day = (int(part or 1) for part in date.group(*_PARTS))
         days_before = datetime.date(year, month, 1).timetuple().tm_yday + day - 2
         times.append(year + days_before / 366)
     return times
@@ -56,4 +58,4 @@ def years(labels: Sequence[str]) -> list[float] | None:
 
 def _date_of(source: Map) -> str:
     dates = filter(None, map(_DATE.search, [*source.made_from[:1], source.name]))
-    return next(("-".join(filter(None, date.groups())) for date in dates), "")
+    return next(("-".join(filter(None, date.group(*_PARTS))) for date in dates), "")

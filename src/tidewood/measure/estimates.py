@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from tidewood.measure.area import Floats, Indices
 
 Z = 1.96
-# The usual margin comes from the errors that the sample met, and is 0 if it met none. Below this
-# many, it is not trusted alone.
-FEW_ERRORS = 5
+# The usual margin is 0 if each stratum's points all agree. With fewer exceptions than this, it is
+# not trusted alone.
+FEW_EXCEPTIONS = 5
 
 Marks = NDArray[np.bool_]
 
@@ -40,12 +40,13 @@ class StratifiedSample:
         """The hectares that each point stands for."""
         return (self.hectares / self.sizes)[self.strata]
 
-    def area(self, is_class: Marks, is_mapped: Marks) -> Estimate:
+    def area(self, is_class: Marks) -> Estimate:
         margin = self._margin(is_class.astype(float))
-        if (is_class != is_mapped).sum() < FEW_ERRORS:
+        hits = np.bincount(self.strata, is_class)
+        if np.minimum(hits, self.sizes - hits).sum() < FEW_EXCEPTIONS:
             # Agresti and Caffo's adjustment: one more hit and one more miss in each stratum.
             sizes = self.sizes + 2
-            shares = (np.bincount(self.strata, is_class) + 1) / sizes
+            shares = (hits + 1) / sizes
             variance = (self.hectares**2 * shares * (1 - shares) / sizes).sum()
             margin = max(margin, Z * math.sqrt(variance))
         return Estimate(float(self.weights @ is_class), margin)
@@ -57,7 +58,8 @@ class StratifiedSample:
             return Estimate(math.nan, math.nan)
         share = float(self.weights @ (is_right & among)) / whole
         margin = self._margin((is_right - share) * among) / whole
-        if (errors := (among & ~is_right).sum()) < FEW_ERRORS:
+        errors = (among & ~is_right).sum()
+        if min(errors, among.sum() - errors) < FEW_EXCEPTIONS:
             # Agresti and Coull's adjustment: two more hits and two more misses.
             size = among.sum() + 4
             margin = max(margin, Z * math.sqrt((errors + 2) * (size - errors - 2) / size**3))
@@ -73,3 +75,10 @@ class StratifiedSample:
         means = np.bincount(self.strata, values) / sizes
         squares = np.bincount(self.strata, (values - means[self.strata]) ** 2)
         return Z * math.sqrt((self.hectares**2 * squares / (sizes - 1).clip(1) / sizes).sum())
+
+
+@dataclass(frozen=True)
+class LabelledPoints:
+    mapped: Indices
+    reference: Indices
+    sample: StratifiedSample | None  # None unless they are a probability sample

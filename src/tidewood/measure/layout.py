@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from tidewood.language import translated
 from tidewood.measure import pages
 from tidewood.measure.maps import UNOBSERVED
@@ -48,10 +50,8 @@ def zone_bars(
     ranked = sorted(tally.by_zone, key=lambda zone: -rank(zone[1]))[:MOST_BARS]
     bars = [(zone["zone"], [sums.get(c.value, 0.0) for c in classes]) for zone, sums in ranked]
     if len(bars) == 1:  # One bar for each class reads better than one stack.
-        bars = [
-            (entry.name, [part * (row == index) for index, part in enumerate(bars[0][1])])
-            for row, entry in enumerate(classes)
-        ]
+        alone = np.diag(bars[0][1]).tolist()
+        bars = [(entry.name, parts) for entry, parts in zip(classes, alone, strict=True)]
     is_cut = len(tally.by_zone) > MOST_BARS
     caption = f"The {MOST_BARS} zones with the most {ranked_by}." if is_cut else ""
     return pages.Bars(bars, [(entry.name, entry.colour) for entry in classes], "ha", caption)

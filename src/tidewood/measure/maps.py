@@ -15,11 +15,15 @@ from rasterio.windows import Window
 from tidewood import rasters
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
-from tidewood.imagery.files import display_name, open_raster, parse_crs, reading, stated_crs
-from tidewood.rasters import OTHER, MapClass
+from tidewood.imagery import files
+from tidewood.measure.runs import Runs, run_starts
+from tidewood.rasters import NOT_OBSERVED, OTHER, MapClass
 
 # Other people's rasters may use 255, or any other small number, as a class.
 UNOBSERVED = int(np.iinfo(np.int32).min)
+# Files lose their nodata tag on the way, but nobody numbers a class so. 255 can be either.
+FILLS = {-9999, -32768, 65535}
+LARGEST_CLASS = 1 << 30
 WINDOW_SIZE = 512
 PROBABILITY_TOLERANCE = 0.02
 ALIGNED_PIXELS = 1e-3
@@ -41,7 +45,7 @@ class MapSource:
 @contextmanager
 def open_map(source: MapSource) -> Iterator["Map"]:
     with ExitStack() as stack:
-        yield Map(source, stack.enter_context(open_raster(source.path)), stack)
+        yield Map(source, stack.enter_context(files.open_raster(source.path)), stack)
 
 
 class Map:
@@ -49,10 +53,10 @@ class Map:
 
     def __init__(self, source: MapSource, dataset: DatasetReader, stack: ExitStack) -> None:
         self.source = source
-        self.name = display_name(source.path)
-        crs = parse_crs(source.crs) if source.crs else stated_crs(dataset)
+        self.name = files.display_name(source.path)
+        crs = files.parse_crs(source.crs) if source.crs else files.stated_crs(dataset)
         self.grid = Grid.checked(source.path, crs, dataset.transform, *dataset.shape[::-1])
-        self.files = [*dataset.files]
+        self.files = files.files_behind(dataset)
         self.provenance = rasters.read_provenance(dataset)
         self.made_from = [entry.get("name", "") for entry in self.provenance.get("inputs", [])]
         self._dataset, self._stack = dataset, stack
@@ -61,7 +65,11 @@ class Map:
         self._bands = self._choose_bands()
         # A value that the user names is a class, even if the file calls it nodata.
         tagged = {dataset.nodatavals[self._bands[0] - 1]} - source.names.keys()
-        self.nodata = {value for value in (*tagged, source.nodata) if value is not None}
+        self._nodata = {value for value in (*tagged, source.nodata) if value is not None}
+        # Not so once a user has hidden a class, as QGIS's transparency settings do.
+        self.is_as_written = (
+            bool(self.provenance) and dataset.driver == "GTiff" and self._nodata == {NOT_OBSERVED}
+        )
         self._scale = dataset.scales[self._bands[0] - 1]
         if source.probability_scale:
             self._scale = 1 / source.probability_scale
@@ -71,6 +79,8 @@ class Map:
             self._palette = dataset.colormap(self._bands[0])
         self.legend = {entry.value: entry for entry in self._stored_legend()}
         self._band_values = np.array(list(self.legend), np.int32)
+        if not self.is_probability:
+            self._nodata |= (FILLS | {NOT_OBSERVED} if self.legend else FILLS) - source.names.keys()
         for value, name in source.names.items():
             self.legend[value] = MapClass(value, name, self.describe(value).colour)
 
@@ -89,21 +99,20 @@ class Map:
         return [self.describe(value) for value in sorted({*self.legend, *found} - {UNOBSERVED})]
 
     def read(self, window: Window) -> Values:
+        return self.runs(window).pixels()
+
+    def runs(self, window: Window) -> Runs:
         if self.is_probability:
-            probabilities, observed = self.read_probabilities(window)
-            values = self._band_values[probabilities.argmax(axis=0)]
+            layers, observed = self.read_probabilities(window)
+            runs = Runs.of(np.where(observed, self._band_values[layers.argmax(axis=0)], UNOBSERVED))
         else:
-            stored, observed = self._read(window)
-            with np.errstate(invalid="ignore"):
-                values = stored[0].astype(np.int32)
-        if self._recoding:
-            values = self._recoded(values, observed)
-        values[~observed] = UNOBSERVED
-        return values
+            runs = self._stored_runs(window)
+        return runs.holding(self._recoded(runs.values)) if self._recoding else runs
 
     def read_probabilities(self, window: Window) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """One layer for each class of the legend, 0 where not observed; and where is observed."""
         stored, observed = self._read(window)
+        observed &= self._is_data(stored)
         layers = np.where(observed, stored, 0).astype(np.float32) * np.float32(self._scale)
         if len(layers) == 1:
             layers = np.stack([observed - layers[0], layers[0]])
@@ -124,7 +133,7 @@ class Map:
         """This map on another grid, by nearest neighbour, and unobserved beyond its edges."""
         moved = copy.copy(self)
         moved.grid = grid
-        if offset := self._offset_of(grid):
+        if offset := self.offset_of(grid):
             moved._offset = offset
             return moved
         moved._dataset = self._stack.enter_context(
@@ -151,21 +160,15 @@ class Map:
             changed._recoding = dict(recoding)
         return changed
 
-    def _recoded(self, values: Values, observed: NDArray[np.bool_]) -> Values:
-        """Naming only 95 "mangrove" in a land-cover map says that all the rest is "other"."""
-        recoded = np.full_like(values, UNOBSERVED if OTHER in self._recoding else OTHER)
-        for old, new in self._recoding.items():
-            recoded[values == old] = new
-        if (strays := values[observed & (recoded == UNOBSERVED)]).size:
-            raise TidewoodError(
-                "{name} holds the value {value}, which has no class; name the classes to compare, "
-                "as in 1=mangrove, or make that value nodata.",
-                name=self.name,
-                value=int(strays[0]),
-            )
-        return recoded
+    def unnamed_value(self, value: int) -> TidewoodError:
+        return TidewoodError(
+            "{name} holds the value {value}, which has no class; make it nodata, or name it, as in "
+            "{value}=mangrove.",
+            name=self.name,
+            value=value,
+        )
 
-    def _offset_of(self, grid: Grid) -> tuple[int, int] | None:
+    def offset_of(self, grid: Grid) -> tuple[int, int] | None:
         """Where `grid` starts in this map, if its pixels are this map's own."""
         if grid.crs != self.grid.crs:
             return None
@@ -176,7 +179,35 @@ class Map:
             return None
         return int(offset[0, 0]), int(offset[1, 0])
 
+    def _recoded(self, values: Values) -> Values:
+        """Naming only 95 "mangrove" in a land-cover map says that all the rest is "other"."""
+        is_open = (values == UNOBSERVED) | (values == NOT_OBSERVED) | (OTHER in self._recoding)
+        recoded = np.where(is_open, UNOBSERVED, OTHER).astype(np.int32)
+        for old, new in self._recoding.items():
+            recoded[values == old] = new
+        if (strays := values[(recoded == UNOBSERVED) & (values != UNOBSERVED)]).size:
+            raise self.unnamed_value(int(strays[0]))
+        return recoded
+
+    def _stored_runs(self, window: Window) -> Runs:
+        stored, unmasked = self._read(window)
+        starts = run_starts(stored[0], unmasked)
+        values = stored[0].take(starts)
+        observed = unmasked.take(starts) & self._is_data(values[None])
+        classes = np.where(observed, values, 0).astype(np.int32)
+        classes[~observed] = UNOBSERVED
+        return Runs(unmasked.shape, starts, classes)
+
+    def _is_data(self, stored: np.ndarray) -> NDArray[np.bool_]:
+        """False for nodata, NaN, and fills like -3.4e38. Bands come first in `stored`."""
+        is_data = ((stored > -LARGEST_CLASS) & (stored < LARGEST_CLASS)).all(axis=0)
+        for nodata in self._nodata:
+            with np.errstate(over="ignore"):
+                is_data &= (stored != nodata).any(axis=0)
+        return is_data
+
     def _read(self, window: Window) -> tuple[np.ndarray, NDArray[np.bool_]]:
+        """The stored bands, and where they lie inside the raster and its mask."""
         left, top = window.col_off + self._offset[0], window.row_off + self._offset[1]
         rows = np.clip([top, top + window.height], 0, self._dataset.height)
         columns = np.clip([left, left + window.width], 0, self._dataset.width)
@@ -194,19 +225,11 @@ class Map:
 
     def _read_inside(self, window: Window) -> tuple[np.ndarray, NDArray[np.bool_]]:
         dataset, band = self._dataset, self._bands[0]
-        with reading(self.source.path):
+        with files.reading(self.source.path):
             stored = dataset.read(self._bands, window=window)
-            observed = np.ones(stored.shape[1:], bool)
             if MaskFlags.per_dataset in dataset.mask_flag_enums[band - 1]:
-                observed = dataset.read_masks(band, window=window) > 0
-        for nodata in self.nodata:
-            # As an integer, the comparison does not turn every pixel into a float first.
-            exact = int(nodata) if stored.dtype.kind != "f" and nodata % 1 == 0 else nodata
-            with np.errstate(over="ignore"):
-                observed &= (stored != exact).any(axis=0)
-        if stored.dtype.kind == "f":
-            observed &= (np.abs(stored) < -UNOBSERVED).all(axis=0)  # NaN, and fills like -3.4e38
-        return stored, observed
+                return stored, dataset.read_masks(band, window=window) > 0
+        return stored, np.ones(stored.shape[1:], bool)
 
     def _choose_bands(self) -> list[int]:
         dataset, band = self._dataset, self.source.band
@@ -229,7 +252,7 @@ class Map:
             return False
         # Raster calculators store class numbers as floats.
         windows = (self._read(window) for window in self.grid.windows(WINDOW_SIZE))
-        return any((stored[0][observed] % 1).any() for stored, observed in windows)
+        return any((each[0][kept & self._is_data(each)] % 1).any() for each, kept in windows)
 
     def _stored_legend(self) -> list[MapClass]:
         if not self.is_probability:

@@ -13,6 +13,7 @@ from tidewood.measure.tables import Table, plain_cell
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from PIL.Image import Image
 
 PAGE_INCHES = 7.5
 DOTS_PER_INCH = 150
@@ -32,6 +33,7 @@ class Paragraph:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+    title: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,39 @@ class Picture:
             {"pil_kwargs": {"quality": 90}} if photograph else {"metadata": {"Software": None}}
         )
         figure.savefig(buffer, format=kind, dpi=DOTS_PER_INCH, **options)
+        return cls._embedding(buffer, kind, caption)
+
+    @classmethod
+    def of_image(cls, image: "Image", caption: str, photograph: bool = False) -> "Picture":
+        kind = "jpeg" if photograph else "png"
+        buffer = io.BytesIO()
+        # By default, JPEG would blur away the colour of a change that is one pixel wide.
+        image.save(buffer, kind, quality=85, subsampling=0, compress_level=3)
+        return cls._embedding(buffer, kind, caption)
+
+    @classmethod
+    def _embedding(cls, buffer: io.BytesIO, kind: str, caption: str) -> "Picture":
         encoded = base64.b64encode(buffer.getvalue()).decode()
         return cls(f"data:image/{kind};base64,{encoded}", caption)
 
 
-Block = Heading | Paragraph | Bullets | Code | Facts | KeyFigures | Bars | Picture | Table
+@dataclass(frozen=True)
+class MapPicture:
+    """The browser draws the lines and the text, and so has a font for names in any script."""
+
+    picture: Picture
+    size: tuple[int, int]
+    aspect: float  # width over height, on the ground
+    legend: Sequence[tuple[str, str]]  # (name, colour)
+    outlines: Sequence[Sequence[float]]  # x, y, x, y, ... in pixels
+    labels: Sequence[tuple[float, float, str]]
+    scale: tuple[float, str]  # the bar's share of the width, and its length
+    north: float  # degrees clockwise from the top
+
+
+Block = (
+    Heading | Paragraph | Bullets | Code | Facts | KeyFigures | Bars | Picture | MapPicture | Table
+)
 
 
 @contextmanager

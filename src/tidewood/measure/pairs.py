@@ -9,32 +9,29 @@ from rasterio.windows import Window
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
-from tidewood.measure.classes import match_classes
-from tidewood.measure.maps import ALIGNED_PIXELS, UNOBSERVED, Map, Values
-from tidewood.measure.placement import covered_part
+from tidewood.measure.classes import check_shows_absence, match_classes
+from tidewood.measure.maps import ALIGNED_PIXELS, LARGEST_CLASS, UNOBSERVED, Map
+from tidewood.measure.runs import Runs, in_step
 from tidewood.measure.tally import Hectares
 from tidewood.rasters import OTHER
 
 MOST_PAIRS = 20_000
-_BITS = 31
-_HALF = 1 << _BITS - 1
+_BITS = LARGEST_CLASS.bit_length()
 
 Pairs = NDArray[np.int64]
 
 
-def pack(first: Values, second: Values) -> Pairs:
-    """Below 2**62, and `UNOBSERVED` where either is."""
-    pairs = first.astype(np.int64)
-    pairs <<= _BITS
-    pairs += second
-    pairs += (_HALF << _BITS) + _HALF
-    pairs[(first == UNOBSERVED) | (second == UNOBSERVED)] = UNOBSERVED
-    return pairs
+def read_pairs(first: Map, second: Map, window: Window) -> Runs:
+    """Below 2**62, and `UNOBSERVED` where either map is."""
+    high, low = in_step([first.runs(window), second.runs(window)])
+    pairs = (high.values.astype(np.int64) + LARGEST_CLASS << _BITS) + low.values + LARGEST_CLASS
+    pairs[(high.values == UNOBSERVED) | (low.values == UNOBSERVED)] = UNOBSERVED
+    return high.holding(pairs)
 
 
 def unpack(pairs: Pairs) -> tuple[Pairs, Pairs]:
     mask = (1 << _BITS) - 1
-    return (pairs >> _BITS & mask) - _HALF, (pairs & mask) - _HALF
+    return (pairs >> _BITS & mask) - LARGEST_CLASS, (pairs & mask) - LARGEST_CLASS
 
 
 def check_comparable(first: Map, second: Map, sums: Hectares) -> None:
@@ -44,12 +41,7 @@ def check_comparable(first: Map, second: Map, sums: Hectares) -> None:
         raise _nothing_shared([first, second])
     found = [set(values.tolist()) for values in unpack(np.array(keys))]
     for each, values in zip((first, second), found, strict=True):
-        if OTHER in each.nodata and len(values) == 1:
-            raise TidewoodError(
-                "{name} has one class and 0 as nodata, so it shows nowhere that the class is "
-                "absent; name both values, as in 0=other,1=mangrove.",
-                name=each.name,
-            )
+        check_shows_absence(each, values)
     in_first, in_second = (values - {OTHER} for values in found)
     if not first.legend and in_first and in_second and not in_first & in_second:
         raise TidewoodError(
@@ -72,14 +64,26 @@ def _shared_grid(maps: Sequence[Map]) -> Grid:
     finest = next(each for each, size in zip(maps, sizes, strict=True) if size < 1.1 * min(sizes))
     grid = finest.grid
     for each in maps:
-        part = covered_part(each.grid, grid)
-        left, top, right, bottom = part.bounds if part.area >= 0.5 else (0, 0, 0, 0)
-        left, top = math.floor(left + ALIGNED_PIXELS), math.floor(top + ALIGNED_PIXELS)
-        right, bottom = math.ceil(right - ALIGNED_PIXELS), math.ceil(bottom - ALIGNED_PIXELS)
+        left, top, right, bottom = _covered_pixels(each, grid)
         if right <= left or bottom <= top:
             raise _nothing_shared(maps)
         grid = grid.crop(Window(left, top, right - left, bottom - top))
     return grid
+
+
+def _covered_pixels(source: Map, grid: Grid) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom of the part of `grid` that the map reaches."""
+    if offset := source.offset_of(grid):
+        right, bottom = source.grid.width - offset[0], source.grid.height - offset[1]
+        left, top = max(0, -offset[0]), max(0, -offset[1])
+        return left, top, min(grid.width, right), min(grid.height, bottom)
+    from tidewood.measure.placement import covered_part  # It loads the geometry libraries.
+
+    part = covered_part(source.grid, grid)
+    bounds = part.bounds if part.area >= 0.5 else (0, 0, 0, 0)
+    left, top = (math.floor(side + ALIGNED_PIXELS) for side in bounds[:2])
+    right, bottom = (math.ceil(side - ALIGNED_PIXELS) for side in bounds[2:])
+    return left, top, right, bottom
 
 
 def _nothing_shared(maps: Sequence[Map]) -> TidewoodError:

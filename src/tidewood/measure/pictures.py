@@ -3,26 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
 from affine import Affine
+from PIL import Image
+from rasterio import warp
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.imagery import ImageSource, open_scene
+from tidewood.imagery.files import DEGREES
 from tidewood.measure import pages
-from tidewood.measure.area import earth_of
 from tidewood.measure.layout import NOT_OBSERVED_CLASS
 from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map, Values
-from tidewood.measure.placement import middle_of
+from tidewood.measure.runs import Runs
 from tidewood.measure.tally import windows_with_progress
 from tidewood.measure.zones import Zones
 from tidewood.rasters import OTHER, MapClass
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LONGEST_SIDE = 1400
 OPACITY = 0.8
@@ -31,16 +28,15 @@ SATURATION = 0.35
 MOST_LEGEND_ENTRIES = 20
 MOST_ZONE_LABELS = 30
 TRUE_COLOUR = ("red", "green", "blue")
-_LABEL_BOX = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1.5}
 
 
 @dataclass(frozen=True)
 class Backdrop:
     image: ImageSource | None
     zones: Zones | None
-    _photographs: dict[Grid, np.ndarray] = field(default_factory=dict)
+    _photographs: dict[Grid, Image.Image] = field(default_factory=dict)
 
-    def photograph(self, grid: Grid) -> np.ndarray | None:
+    def photograph(self, grid: Grid) -> Image.Image | None:
         if self.image and grid not in self._photographs:
             self._photographs[grid] = _photograph(self.image, grid)
         return self._photographs.get(grid)
@@ -48,42 +44,26 @@ class Backdrop:
 
 def map_picture(
     source: Map, classes: Sequence[MapClass], backdrop: Backdrop, caption: str
-) -> pages.Picture:
-    from matplotlib.patches import Patch
-
+) -> pages.MapPicture:
     grid, values = _overview(source)
     photograph = backdrop.photograph(grid)
-    drawn = [c for c in (*classes, NOT_OBSERVED_CLASS) if photograph is None or c.value != OTHER]
-    canvas = np.ones((*values.shape, 3), np.float32) if photograph is None else photograph.copy()
-    opacity = 1 if photograph is None else OPACITY
-    for entry in drawn:
-        colour = np.array([*bytes.fromhex(entry.colour[1:])], np.float32) / 255
-        inside = values == entry.value
-        canvas[inside] += opacity * (colour - canvas[inside])
-    # Stripes tell ground that was not observed from grey water and mud.
-    rows, columns = np.ogrid[: grid.height, : grid.width]
-    period = max(values.shape) // 80 + 2
-    canvas[(values == UNOBSERVED) & ((rows + columns) % period <= period // 5)] = 1
+    drawn = [c for c in (*classes, NOT_OBSERVED_CLASS) if not photograph or c.value != OTHER]
+    colours = _coloured(values, drawn, OPACITY if photograph else 1)
+    canvas = photograph.copy() if photograph else Image.new("RGB", colours.size, "white")
+    canvas.paste(colours, mask=colours)
     across, down = grid.ground_pixel_size()
-    height = pages.PAGE_INCHES * grid.height * down / (grid.width * across)
-    with pages.plotting(float(np.clip(height, 1.5, 6)) + 0.4) as figure:
-        axes = figure.subplots()
-        extent = (0, grid.width, grid.height, 0)
-        axes.imshow((canvas * 255).astype(np.uint8), extent=extent, aspect=down / across)
-        axes.set_axis_off()
-        axes.autoscale(False)
-        if grid.transform.determinant > 0:  # Its rows run north, which would show it mirrored.
-            axes.invert_yaxis()
-        if backdrop.zones:
-            _draw_zones(axes, backdrop.zones, grid)
-        _draw_scale(axes, grid.width, across)
-        place = _draw_north(axes, grid)
-        handles = [
-            Patch(fc=c.colour, ec="white", label=c.name, hatch="////" * (c.value == UNOBSERVED))
-            for c in drawn[:MOST_LEGEND_ENTRIES]
-        ]
-        figure.legend(handles=handles, loc="outside lower center", ncols=6)
-        return pages.Picture.of(figure, f"{caption} {place}", photograph is not None)
+    outlines, labels = _zones(backdrop.zones, grid) if backdrop.zones else ([], [])
+    place, north = _place(grid)
+    return pages.MapPicture(
+        pages.Picture.of_image(canvas, f"{caption} {place}", photograph is not None),
+        size=canvas.size,
+        aspect=grid.width * across / (grid.height * down),
+        legend=[(entry.name, entry.colour) for entry in drawn[:MOST_LEGEND_ENTRIES]],
+        outlines=outlines,
+        labels=labels,
+        scale=_scale(grid.width * across),
+        north=north,
+    )
 
 
 def _overview(source: Map) -> tuple[Grid, Values]:
@@ -93,14 +73,32 @@ def _overview(source: Map) -> tuple[Grid, Values]:
     width, height = math.ceil(full.width / step), math.ceil(full.height / step)
     values = np.empty((height, width), np.int32)
     for window in windows_with_progress(full, max(1, WINDOW_SIZE // step) * step):
-        part = source.read(window)[::step, ::step]
+        rows, columns = np.ogrid[: window.height : step, : window.width : step]
+        part = source.runs(window).at(rows * window.width + columns)
         top, left = window.row_off // step, window.col_off // step
         values[top : top + part.shape[0], left : left + part.shape[1]] = part
-    return Grid(full.crs, full.transform @ Affine.scale(step), width, height), values
+    transform = full.transform @ Affine.scale(step)
+    if transform.determinant > 0:  # Its rows run north, which would show it mirrored.
+        transform, values = transform @ Affine(1, 0, 0, 0, -1, height), values[::-1]
+    return Grid(full.crs, transform, width, height), values
 
 
-def _photograph(image: ImageSource, grid: Grid) -> np.ndarray:
-    """(row, column, colour) from 0 to 1: true colour, or else the first bands."""
+def _coloured(values: Values, classes: Sequence[MapClass], opacity: float) -> Image.Image:
+    runs = Runs.of(values)
+    colours = np.zeros((len(runs.values), 4), np.uint8)
+    for entry in classes:
+        colours[runs.values == entry.value] = (*bytes.fromhex(entry.colour[1:]), 255 * opacity)
+    pixels = np.repeat(colours, runs.lengths, axis=0).reshape(*values.shape, 4)
+    # Stripes tell ground that was not observed from grey water and mud.
+    rows, columns = np.nonzero(values == UNOBSERVED)
+    period = max(values.shape) // 80 + 2
+    striped = (rows + columns) % period <= period // 5
+    pixels[rows[striped], columns[striped]] = 255
+    return Image.fromarray(pixels)
+
+
+def _photograph(image: ImageSource, grid: Grid) -> Image.Image:
+    """In true colour, or else in the first bands."""
     with open_scene(image, log=False) as scene:
         names = TRUE_COLOUR if set(TRUE_COLOUR) <= set(scene.bands) else scene.bands[:3]
     with open_scene(image, names if len(names) == 3 else names[:1], log=False) as scene:
@@ -110,51 +108,44 @@ def _photograph(image: ImageSource, grid: Grid) -> np.ndarray:
             "{path} shows none of the map's ground; choose the imagery of this map.",
             path=image.path,
         )
-    dark, bright = np.percentile(bands[:, valid][:, :: 1 + valid.size // 50_000], [0.5, 98])
-    stretched = ((bands - np.float32(dark)) / np.float32(bright - dark or 1)).clip(0, 1) ** 0.7
+    some = np.flatnonzero(valid)[:: 1 + valid.sum() // 50_000]
+    dark, bright = np.percentile(bands.reshape(len(bands), -1)[:, some], [0.5, 98]).tolist()
+    stretched = ((bands - dark) / (bright - dark or 1)).clip(0, 1) ** 0.7
     grey = stretched.mean(axis=0)
-    stretched = 0.15 + 0.85 * (grey + SATURATION * (stretched - grey))
-    return np.stack([*np.where(valid, stretched, 1)] * (3 // len(bands)), axis=-1)
+    washed = 0.15 + 0.85 * (grey + SATURATION * (stretched - grey))
+    levels = (255 * np.where(valid, washed, 1)).astype(np.uint8)
+    return Image.merge("RGB", [Image.fromarray(band) for band in levels] * (3 // len(levels)))
 
 
-def _draw_zones(axes: "Axes", zones: Zones, grid: Grid) -> None:
-    from matplotlib.collections import LineCollection
+def _zones(zones: Zones, grid: Grid) -> tuple[list[list[float]], list[tuple[float, float, str]]]:
+    """Rings, and where to write each name, in pixels."""
+    import shapely
 
-    shapes = zones.on(grid).shapes
+    shapes = zones.in_pixels(grid)
     rings = shapely.get_rings(shapely.get_parts(shapely.simplify(shapes, 0.3)))
-    lines = [shapely.get_coordinates(ring) for ring in rings]
-    for colour, width in (("white", 1.4), ("black", 0.6)):
-        axes.add_collection(LineCollection(lines, colors=colour, linewidths=width))
     on_map = np.flatnonzero(~shapely.is_empty(shapes))
-    for index in on_map if len(on_map) <= MOST_ZONE_LABELS else ():
-        middle = shapes[index].point_on_surface()
-        name = zones.names[index][:30]
-        axes.text(middle.x, middle.y, name, ha="center", size=7, bbox=_LABEL_BOX, clip_on=True)
+    labels = [
+        (*shapes[index].point_on_surface().coords[0], zones.names[index][:30])
+        for index in (on_map if len(on_map) <= MOST_ZONE_LABELS else ())
+    ]
+    return [shapely.get_coordinates(ring).round(1).ravel().tolist() for ring in rings], labels
 
 
-def _draw_scale(axes: "Axes", width: int, metres_per_pixel: float) -> None:
-    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
-
-    most = width * metres_per_pixel / 4
+def _scale(width_metres: float) -> tuple[float, str]:
+    most = width_metres / 4
     power = 10 ** math.floor(math.log10(most))
     metres = max(factor * power for factor in (1, 2, 5) if factor * power <= most)
-    label = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
-    bar = AnchoredSizeBar(axes.transData, metres / metres_per_pixel, label, "lower left", 0.4, 0.6)
-    axes.add_artist(bar)
+    return metres / width_metres, f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
 
 
-def _draw_north(axes: "Axes", grid: Grid) -> str:
-    """Also says where the map is."""
-    transform = earth_of(grid).to_degrees.transform
-    middle = np.array([grid.width / 2, grid.height / 2])
-    longitude, latitude = middle_of(grid)
-    northward = ~grid.transform @ transform(longitude, latitude + 1e-4, direction="INVERSE")
-    right, down = (northward - middle) * grid.ground_pixel_size()
-    angle = math.degrees(math.atan2(-right, -down if axes.yaxis_inverted() else down))
-    place: dict[str, Any] = {"ha": "center", "va": "center", "transform": axes.transAxes}
-    axes.text(0.96, 0.93, "↑\nN", rotation=angle, weight="bold", bbox=_LABEL_BOX, **place)
-    longitude = (longitude + 180) % 360 - 180
+def _place(grid: Grid) -> tuple[str, float]:
+    """Where the map is, and the degrees clockwise from its top to north."""
+    middle = (grid.width / 2, grid.height / 2)
+    steps = [grid.transform @ (middle[0] + x, middle[1] - y) for x, y in ((0, 0), (1, 0), (0, 1))]
+    longitudes, latitudes = warp.transform(grid.crs, DEGREES, *zip(*steps, strict=True))
+    rightward, upward = (np.array(latitudes[1:]) - latitudes[0]) / grid.ground_pixel_size()
+    longitude, latitude = (longitudes[0] + 180) % 360 - 180, latitudes[0]
     return (
         f"Centred on {abs(latitude):.3f}°{'NS'[latitude < 0]}, "
         f"{abs(longitude):.3f}°{'EW'[longitude < 0]}."
-    )
+    ), math.degrees(math.atan2(rightward, upward))

@@ -59,13 +59,24 @@ def to_degrees(shapes: Shapes, crs: pyproj.CRS, grid: Grid) -> Shapes:
     dense = shapely.segmentize(_repaired(shapes), LONGEST_EDGE_METRES / unit)
     in_degrees = shapely.transform(dense, transformer.transform, interleaved=False)
     _check_on_earth(in_degrees)
-    return _repaired(_beside(_unwrapped(in_degrees), middle_of(grid)[0]))
+    return _repaired(_beside(_unwrapped(in_degrees), _middle_longitude(grid)))
 
 
-def middle_of(grid: Grid) -> tuple[float, float]:
-    """Longitude, which may pass 180, and latitude."""
+def point_pixels(x: Floats, y: Floats, crs: pyproj.CRS, grid: Grid) -> Floats:
+    """Columns and rows on the grid; not finite for a point with no position."""
+    earth = earth_of(grid)
+    to_earth = pyproj.Transformer.from_crs(crs, earth.geographic, always_xy=True)
+    longitude, latitude = to_earth.transform(x, y)
+    with np.errstate(invalid="ignore"):
+        longitude = longitude - TURN * np.round((longitude - _middle_longitude(grid)) / TURN)
+        placed = earth.to_degrees.transform(longitude, latitude, direction="INVERSE")
+        return np.array(~grid.transform @ placed)
+
+
+def _middle_longitude(grid: Grid) -> float:
+    """It may pass 180."""
     middle = grid.transform @ (grid.width / 2, grid.height / 2)
-    return earth_of(grid).to_degrees.transform(*middle)
+    return float(earth_of(grid).to_degrees.transform(*middle)[0])
 
 
 def degree_bounds(grid: Grid) -> tuple[float, float, float, float]:

@@ -10,23 +10,13 @@ import numpy as np
 from tidewood.errors import TidewoodError
 from tidewood.measure.classes import find_class
 from tidewood.measure.maps import UNOBSERVED, Map, Values
+from tidewood.measure.zones import Zones
 from tidewood.sheets import EXCEL_SUFFIXES, TEXT_SUFFIXES, Sheet
 from tidewood.vectors import VectorSource
 
 VECTOR_SUFFIXES = (
-    ".gpkg",
-    ".shp",
-    ".geojson",
-    ".json",
-    ".fgb",
-    ".kml",
-    ".kmz",
-    ".gml",
-    ".zip",
-    ".gpx",
-    ".gdb",
-    ".sqlite",
-    ".tab",
+    *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".zip", ".gpx"),
+    *(".gdb", ".sqlite", ".tab"),
 )
 CLASS_HEADINGS = ("reference", "ref", "truth", "class", "classe", "clase", "label")
 
@@ -51,6 +41,9 @@ class Reference:
     def files(self) -> list[Path]:
         return [VectorSource.parse(path).path for path in (self.path, self.surveyed) if path]
 
+    def surveyed_zones(self) -> Zones | None:
+        return Zones.read(VectorSource.parse(self.surveyed)) if self.surveyed else None
+
     def class_column(self, sheet: Sheet) -> str | None:
         return sheet.column(self.class_field) if self.class_field else sheet.find(CLASS_HEADINGS)
 
@@ -70,6 +63,13 @@ def class_values(sheet: Sheet, column: str, source: Map, found: Sequence[int]) -
                     path=sheet.name,
                     **error.values,
                 ) from error
+    if not any(sheet.columns[column]):
+        raise TidewoodError(
+            "Nothing in {path} has a class in the field {column}; label the points or polygons and "
+            "save the layer.",
+            path=sheet.name,
+            column=column,
+        )
     return np.array([values[label] for label in sheet.columns[column]], np.int32)
 
 

@@ -1,8 +1,6 @@
 """Labelled points on a map, and whether they are a probability sample of it."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyproj
@@ -12,29 +10,19 @@ from rasterio.windows import Window
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
-from tidewood.measure.area import Floats, earth_of
-from tidewood.measure.estimates import Marks, StratifiedSample
+from tidewood.measure.area import SQUARE_METRES_PER_HECTARE, Floats
+from tidewood.measure.estimates import LabelledPoints, Marks, StratifiedSample
 from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map, Values
-from tidewood.measure.placement import TURN, middle_of
+from tidewood.measure.placement import point_pixels
 from tidewood.measure.reference import Reference, class_values, no_class_column
-from tidewood.measure.sample_layer import LATITUDE, LONGITUDE, NUMBER, STRATUM, STRATUM_HECTARES
+from tidewood.measure.sample_layer import DESIGN_FIELDS
 from tidewood.measure.tally import Hectares, observed_hectares
+from tidewood.sheet_points import sheet_points
 from tidewood.sheets import Sheet, heading_key
-
-if TYPE_CHECKING:
-    from geopandas import GeoSeries
 
 # People skip the points that are hard to call, which is where the map's errors are.
 MOST_SKIPPED = 0.05
 SAME_GROUND = 0.005
-DESIGN_FIELDS = (NUMBER, STRATUM, STRATUM_HECTARES)
-
-
-@dataclass(frozen=True)
-class LabelledPoints:
-    mapped: Values
-    reference: Values
-    sample: StratifiedSample | None
 
 
 def read_points(
@@ -44,21 +32,15 @@ def read_points(
     if not (column := reference.class_column(sheet)):
         raise no_class_column(sheet)
     labels = class_values(sheet, column, source, list(hectares))
-    if (labels == UNOBSERVED).all():
-        raise TidewoodError(
-            "No point of {path} has a class in the field {column}; label the points and save the "
-            "layer.",
-            path=sheet.name,
-            column=column,
-        )
-    drawn_at = _coordinates(sheet)
-    geometry = drawn_at if sheet.geometry is None else sheet.geometry
-    if geometry is None:
+    has_design = all(sheet.find([heading_key(name)]) for name in DESIGN_FIELDS)
+    written = sheet_points(sheet, source.grid) if has_design or sheet.geometry is None else None
+    placed = written if sheet.geometry is None else (sheet.geometry.to_numpy(), sheet.geometry.crs)
+    if placed is None:
         raise TidewoodError(
             "{path} has no positions; give a point layer, or columns named longitude and latitude.",
             path=sheet.name,
         )
-    pixels = _pixels(geometry, source.grid)
+    pixels = _pixels(*placed, source.grid)
     mapped = _values_at(source, pixels)
     if (off_map := (labels != UNOBSERVED) & (mapped == UNOBSERVED)).any():
         feedback.warn(
@@ -72,22 +54,21 @@ def read_points(
             path=sheet.name,
         )
     sample = None
-    if drawn_at is not None and _has_design(sheet):
-        moved = ~(np.abs(pixels - _pixels(drawn_at, source.grid)).max(axis=0) <= 0.5)
+    if written and has_design:
+        moved = ~(np.abs(pixels - _pixels(*written, source.grid)).max(axis=0) <= 0.5)
         usable, sample = _as_drawn(sheet, usable, moved, mapped, source, hectares)
     elif reference.random_sample:
-        _warn_left_out(int((labels == UNOBSERVED).sum()))
-        sample = _stratified(mapped[usable], hectares, source)
+        blank = labels == UNOBSERVED
+        reached = int(np.flatnonzero(~blank)[-1]) + 1
+        if _skips_few(int(blank[:reached].sum()), reached):
+            _warn_left_out(int(blank.sum()))
+            sample = _stratified(mapped[usable], hectares, source)
     else:
         feedback.warn(
             "The points are not known to be a random sample, so they give no interval and their "
             "accuracy is theirs alone; use Draw validation sample, or set --random-sample."
         )
     return LabelledPoints(mapped[usable], labels[usable], sample)
-
-
-def _has_design(sheet: Sheet) -> bool:
-    return all(sheet.find([heading_key(name)]) for name in DESIGN_FIELDS)
 
 
 def _as_drawn(
@@ -113,13 +94,7 @@ def _as_drawn(
         return usable, None
     # The points are in random order, so stopping early skips none.
     reached = int(numbers[usable & drawn].max(initial=1))
-    if (skipped := reached - int(kept.sum())) > MOST_SKIPPED * reached:
-        feedback.warn(
-            "{skipped} of points 1 to {reached} are unlabelled, moved or deleted, so there is no "
-            "interval; label the points in order, where they were drawn.",
-            skipped=skipped,
-            reached=reached,
-        )
+    if not _skips_few(skipped := reached - int(kept.sum()), reached):
         return usable, None
     _warn_left_out(max(skipped, int((~kept & ~(numbers > reached)).sum())))
     if (strata[kept] == mapped[kept]).all():
@@ -129,6 +104,18 @@ def _as_drawn(
         "that its labels describe."
     )
     return kept, _stratified(strata[kept].astype(np.int32), frame, source)
+
+
+def _skips_few(skipped: int, reached: int) -> bool:
+    if skipped <= MOST_SKIPPED * reached:
+        return True
+    feedback.warn(
+        "{skipped} of points 1 to {reached} are unlabelled, moved or deleted, so there is no "
+        "interval; label the points in order, where they were drawn.",
+        skipped=skipped,
+        reached=reached,
+    )
+    return False
 
 
 def _warn_left_out(count: int) -> None:
@@ -142,7 +129,7 @@ def _warn_left_out(count: int) -> None:
 def _stratified(strata: Values, hectares: Hectares, source: Map) -> StratifiedSample | None:
     values = np.array(sorted(hectares.keys() - {UNOBSERVED}))
     sample = StratifiedSample(values.searchsorted(strata), np.array([hectares[v] for v in values]))
-    pixel_hectares = math.prod(source.grid.ground_pixel_size()) / 1e4
+    pixel_hectares = math.prod(source.grid.ground_pixel_size()) / SQUARE_METRES_PER_HECTARE
     # One point gives no variance, unless the stratum is that one pixel.
     needed = np.where(sample.hectares < 1.5 * pixel_hectares, 1, 2)
     if (thin := values[sample.sizes < needed]).size:
@@ -155,28 +142,10 @@ def _stratified(strata: Values, hectares: Hectares, source: Map) -> StratifiedSa
     return sample
 
 
-def _coordinates(sheet: Sheet) -> "GeoSeries | None":
-    from geopandas import GeoSeries
-
-    longitude = sheet.find([LONGITUDE, "lon", "long", "lng", "longitud"])
-    latitude = sheet.find([LATITUDE, "lat", "latitud"])
-    is_needed = sheet.geometry is None or _has_design(sheet)
-    if not (longitude and latitude and is_needed):
-        return None
-    return GeoSeries.from_xy(sheet.numbers(longitude), sheet.numbers(latitude), crs=4326)
-
-
-def _pixels(points: "GeoSeries", grid: Grid) -> Floats:
-    """Columns and rows; not finite for a point with no position."""
-    earth = earth_of(grid)
+def _pixels(points: np.ndarray, crs: pyproj.CRS, grid: Grid) -> Floats:
     # A layer of multipoints, as a Shapefile or a GPS may give, has one point in each.
-    west, south, *_ = shapely.bounds(points.to_numpy()).T
-    to_earth = pyproj.Transformer.from_crs(points.crs, earth.geographic, always_xy=True)
-    longitude, latitude = to_earth.transform(west, south)
-    with np.errstate(invalid="ignore"):
-        longitude = longitude - TURN * np.round((longitude - middle_of(grid)[0]) / TURN)
-        placed = earth.to_degrees.transform(longitude, latitude, direction="INVERSE")
-        return np.array(~grid.transform @ placed)
+    west, south, *_ = shapely.bounds(points).T
+    return point_pixels(west, south, crs, grid)
 
 
 def _values_at(source: Map, pixels: Floats) -> Values:
@@ -187,5 +156,5 @@ def _values_at(source: Map, pixels: Floats) -> Values:
     for top, left in np.unique(corners[::-1], axis=1).T.tolist():
         here = (corners[0] == left) & (corners[1] == top)
         window = Window(left * WINDOW_SIZE, top * WINDOW_SIZE, WINDOW_SIZE, WINDOW_SIZE)
-        values[inside[here]] = source.read(window)[rows[here], columns[here]]
+        values[inside[here]] = source.runs(window).at(rows[here] * WINDOW_SIZE + columns[here])
     return values

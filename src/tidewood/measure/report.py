@@ -1,7 +1,7 @@
 """The monitoring report: one page with all that an analyst signs."""
 
 import datetime
-import os
+import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -11,7 +11,8 @@ from typing import Any
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.imagery import ImageSource, open_scene
+from tidewood.imagery import open_scene
+from tidewood.inference.card import ModelCard
 from tidewood.language import translated
 from tidewood.measure import pages, reproduction
 from tidewood.measure.assess import assess
@@ -19,7 +20,9 @@ from tidewood.measure.classes import joint_name
 from tidewood.measure.comparison import GAIN, LOSS, ChangeSettings, Comparison
 from tidewood.measure.dates import date_labels
 from tidewood.measure.layout import KeyFigure
-from tidewood.measure.maps import Map, MapSource, open_map
+from tidewood.measure.maps import MapSource, open_map
+from tidewood.measure.model_cards import model_blocks
+from tidewood.measure.origin import imagery_of, unchanged_inputs
 from tidewood.measure.pictures import Backdrop, map_picture
 from tidewood.measure.reference import Reference
 from tidewood.measure.series import Series
@@ -28,10 +31,6 @@ from tidewood.measure.transitions import Change
 from tidewood.measure.zones import Zones
 from tidewood.outputs import staged_outputs
 
-CARD_ENTRIES = (
-    *("name", "classes", "bands", "units", "trained_pixel_sizes", "valid_pixel_sizes"),
-    *("scores", "limits", "training", "credits"),
-)
 RESULTS = ("hectares", "unobserved_hectares", "estimated_hectares", "margin_hectares")
 
 
@@ -90,7 +89,7 @@ class _Report:
         self._maps = [stack.enter_context(open_map(source)) for source in job.maps]
         self._map = self._maps[-1]
         self._dates = date_labels(self._maps, job.dates)
-        self._backdrop = Backdrop(_imagery(job.image, self._map), job.zones)
+        self._backdrop = Backdrop(imagery_of(self._map, job.image), job.zones)
         self._comparison = None
         self.files: list[str | Path] = [file for each in self._maps for file in each.files]
         if len(self._maps) > 1:
@@ -99,7 +98,7 @@ class _Report:
         if self._backdrop.image:
             with open_scene(self._backdrop.image, log=False) as scene:
                 self.files += scene.files
-        self.files += [file for each in self._maps[:-1] for file in _unchanged_inputs(each)]
+        self.files += [file for each in self._maps for file in unchanged_inputs(each)]
         self.files += [job.zones.source.path] if job.zones else []
         self.files += job.reference.files if job.reference else []
         self.files += Reference(job.change_sample).files if job.change_sample else []
@@ -158,6 +157,8 @@ class _Report:
 
     def accuracy(self) -> list[pages.Block]:
         if not self._job.reference:
+            if model := self._map.provenance.get("model"):
+                ModelCard(**model["card"]).warn_of_biased_areas()
             unchecked = (
                 "This map has not been checked against reference data, so its hectares have no "
                 "confidence interval. Draw a validation sample, label it, and add it to the report."
@@ -172,46 +173,25 @@ class _Report:
         return [pages.Heading("Accuracy"), *assessment.blocks()]
 
     def origin(self) -> list[pages.Block]:
-        models = {m["sha256"]: m for each in self._maps if (m := each.provenance.get("model"))}
-        blocks: list[pages.Block] = [pages.Heading("Model")]
-        for digest, model in models.items():
-            card = {key.replace("_", " "): model["card"].get(key) for key in CARD_ENTRIES}
-            # The recipe would fill pages, and stays in the model that the checksum names.
-            card["training"] = {k: v for k, v in (card["training"] or {}).items() if k != "recipe"}
-            blocks.append(pages.Facts({k: v for k, v in card.items() if v} | {"SHA-256": digest}))
-        if not models:
-            blocks.append(pages.Paragraph("The map does not record how it was made."))
         rasters = [*self._maps, *(self._comparison.probabilities if self._comparison else [])]
         # The maps get new names, which would otherwise stand in for their dates.
         arguments = [pair for pair in self._job.arguments if pair[0] != "--dates"]
-        arguments.append(("--dates", ",".join(d.replace(",", " ") for d in self._dates)))
+        arguments.append(("--dates", ",".join(re.sub("[,;]", " ", d) for d in self._dates)))
+        moved = [
+            pages.Paragraph(
+                f"A file that {each.name} was made from has been moved or changed since, so these "
+                "commands may fail or give other figures.",
+                warning=True,
+            )
+            for each in self._maps
+            if any(each.provenance.get("files", {}).values()) and not unchanged_inputs(each)
+        ]
         return [
-            *blocks,
+            pages.Heading("Model"),
+            *model_blocks(self._maps),
             pages.Heading("Reproducing this report"),
+            *moved,
             pages.Paragraph("Run these commands in an empty folder."),
             pages.Code(reproduction.commands(rasters, arguments)),
             reproduction.checksums(self.files),
         ]
-
-
-def _imagery(path: str | None, source: Map) -> ImageSource | None:
-    """The imagery given, or else that which the map was made from, if it is still there."""
-    made_from = source.provenance.get("inputs", [{}])[0].get("path", "")
-    if not path and not (os.path.exists(made_from) and _unchanged_inputs(source)):
-        return None
-    # A CRS that the imagery lacked was given when it was mapped.
-    is_own = not path or os.path.abspath(path) == made_from
-    words = source.provenance.get("command", []) if is_own else []
-    crs = next((word.removeprefix("--crs=") for word in words if word.startswith("--crs=")), None)
-    return ImageSource(path or made_from, crs=crs, keep_clouds=True)
-
-
-def _unchanged_inputs(source: Map) -> list[str]:
-    """The files that a map was made from, or none if any has gone or has another size."""
-    recorded = {
-        path: stamp[0] for path, stamp in source.provenance.get("files", {}).items() if stamp
-    }
-    unchanged = all(
-        os.path.exists(p) and os.path.getsize(p) == size for p, size in recorded.items()
-    )
-    return list(recorded) if unchanged else []

@@ -4,20 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from rasterio.windows import Window
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.measure.area import Floats, Indices, pixel_hectares
+from tidewood.measure.area import Floats, Indices, run_hectares
+from tidewood.measure.classes import check_shows_absence
 from tidewood.measure.estimates import Marks, Z
 from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map
-from tidewood.measure.tally import (
-    Hectares,
-    add_hectares,
-    check_class_count,
-    runs_of,
-    sum_by_value,
-    windows_with_progress,
-)
+from tidewood.measure.runs import Runs
+from tidewood.measure.tally import sum_by_value, tally_values
 
 MOST_POINTS = 100_000
 # Pixels differ in area, so the points are picked, by area, from this many times as many pixels.
@@ -49,19 +45,20 @@ class Strata:
 
     def __init__(self, source: Map) -> None:
         self._source = source
-        total: Hectares = {}
         counts = []
-        for window in windows_with_progress(source.grid):
-            values = source.read(window)
-            total = add_hectares([total, sum_by_value(values, pixel_hectares(source.grid, window))])
-            check_class_count(len(total), source.name)
-            runs, starts = runs_of(values)
-            counts.append(sum_by_value(runs, np.diff(starts, append=values.size).astype(float)))
+
+        def read_and_count(window: Window) -> Runs:
+            runs = source.runs(window)
+            counts.append(sum_by_value(runs.values, runs.lengths))
+            return runs
+
+        total = tally_values(source.grid, read_and_count, source.name).total
         self.values = [value for value in total if value != UNOBSERVED]
         if not self.values:
             raise TidewoodError(
                 "{name} has no observed pixel to sample; choose another map.", name=source.name
             )
+        check_shows_absence(source, total)
         self.hectares = np.array([total[value] for value in self.values])
         by_window = [[0, *(window.get(value, 0) for window in counts)] for value in self.values]
         # (stratum, window): the pixels in all the windows before that one.
@@ -126,11 +123,12 @@ class Strata:
             if not (present := np.flatnonzero(cuts[:, number] < cuts[:, number + 1])).size:
                 continue
             feedback.progress(window.row_off / grid.height)
-            values, hectares = self._source.read(window), pixel_hectares(grid, window)
+            runs = self._source.runs(window)
             for stratum in present.tolist():
                 inside = ranks[stratum][cuts[stratum, number] : cuts[stratum, number + 1]]
-                pixels = np.flatnonzero(values == self.values[stratum])
-                rows, columns = divmod(pixels[inside - self._before[stratum, number]], window.width)
-                place = [rows + window.row_off, columns + window.col_off, hectares[rows, columns]]
+                pixels = runs.nth(self.values[stratum], inside - self._before[stratum, number])
+                hectares = run_hectares(grid, window, pixels, np.ones_like(pixels))
+                rows, columns = divmod(pixels, window.width)
+                place = [rows + window.row_off, columns + window.col_off, hectares]
                 found[stratum].append(np.stack(place))
         return [np.hstack(parts) for parts in found]

@@ -8,11 +8,12 @@ from rasterio.windows import Window
 
 from tidewood.errors import TidewoodError
 from tidewood.measure import pages
-from tidewood.measure.classes import choose_classes
+from tidewood.measure.classes import check_shows_absence, choose_classes
 from tidewood.measure.dates import years
 from tidewood.measure.layout import Record, amount, page_table
-from tidewood.measure.maps import UNOBSERVED, Map, Values
+from tidewood.measure.maps import UNOBSERVED, Map
 from tidewood.measure.pairs import aligned
+from tidewood.measure.runs import Runs, in_step
 from tidewood.measure.summary import AreaSummary
 from tidewood.measure.tally import tally_layers
 from tidewood.measure.zones import Zones
@@ -29,15 +30,15 @@ class Series:
     ) -> "Series":
         maps = aligned(maps[::-1])[::-1]
 
-        def read(window: Window) -> list[Values]:
+        def read(window: Window) -> list[Runs]:
             """Were each date measured on its own ground, a cloudy year would show as loss."""
-            layers = [each.read(window) for each in maps]
-            hidden = np.logical_or.reduce([values == UNOBSERVED for values in layers])
-            for values in layers:
-                values[hidden] = UNOBSERVED
-            return layers
+            layers = in_step([each.runs(window) for each in maps])
+            hidden = np.logical_or.reduce([runs.values == UNOBSERVED for runs in layers])
+            return [runs.holding(np.where(hidden, UNOBSERVED, runs.values)) for runs in layers]
 
         tallies = tally_layers(maps[-1].grid, read, [each.name for each in maps], zones)
+        for each, tally in zip(maps, tallies, strict=True):
+            check_shows_absence(each, tally.total)
         found = {value for tally in tallies for value in tally.total}
         classes, chosen = maps[-1].classes(found), choose_classes(wanted, maps[-1], found)
         summaries = [AreaSummary(False, classes, chosen, tally) for tally in tallies]

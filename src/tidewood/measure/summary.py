@@ -84,9 +84,19 @@ class AreaSummary:
 
     def blocks(self) -> list[pages.Block]:
         parts = [*self.classes, NOT_OBSERVED_CLASS]
+        rows = [
+            {
+                **zone,
+                "class": entry.name,
+                "hectares": (hectares := sums.get(entry.value, 0.0)),
+                "share": None if entry is parts[-1] else ratio(hectares, observed_hectares(sums)),
+            }
+            for zone, sums in self.tally.by_zone
+            for entry in parts
+        ]
         return [
             zone_bars(self.tally, parts, self.hectares, joint_name(self.chosen)),
-            page_table(self.records(), "Hectares by class"),
+            page_table(rows, "Hectares by class"),
             pages.Paragraph(
                 "Hectares are measured on the ellipsoid. A share is of the observed ground. "
                 "Not observed means nodata, cloud, or ground beyond the map's edge."

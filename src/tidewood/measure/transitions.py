@@ -105,7 +105,7 @@ class Change:
             for zone, sums in self._kinds.by_zone
         ]
         unsure = (
-            f" A flip is uncertain where the class is less than "
+            " A flip is uncertain, and neither gain nor loss, where the class is less than "
             f"{self._comparison.settings.sure:.0%} probable on both dates."
         )
         return [

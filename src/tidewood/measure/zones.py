@@ -1,20 +1,23 @@
-"""Named polygons to measure in."""
+"""Named polygons to measure in.
+
+The geometry libraries are imported where they are used, so that a run with no zones starts sooner.
+"""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyproj
-import shapely
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.measure.area import Indices
-from tidewood.measure.placement import Placed, Shapes, place, to_degrees
 from tidewood.vectors import VectorSource, read_features
 
 if TYPE_CHECKING:
+    import pyproj
     from geopandas import GeoDataFrame
+
+    from tidewood.measure.zonal import ZoneCover
 
 NAME_FIELDS = ("name", "nom", "nombre", "nome", "nama", "zone", "site", "estuary")
 
@@ -25,11 +28,13 @@ class Zones:
     names: list[str]
     # Names may repeat, so a table also gives each zone's place in its layer.
     numbers: Indices
-    shapes: Shapes
-    crs: pyproj.CRS
+    shapes: np.ndarray
+    crs: "pyproj.CRS"
 
     @classmethod
     def read(cls, source: VectorSource, name_field: str | None = None) -> "Zones":
+        import shapely
+
         features = read_features(source)
         shapes = features.geometry.to_numpy()
         if not (shapely.get_dimensions(shapes) == 2).any():
@@ -39,17 +44,27 @@ class Zones:
         names = [label or f"zone {number}" for number, label in enumerate(labels, start=1)]
         return cls(source, names, np.arange(len(names)) + 1, shapes, features.crs)
 
-    def columns(self, index: int) -> dict[str, Any]:
-        return {"zone": self.names[index], "zone_number": int(self.numbers[index])}
+    def columns(self) -> list[dict[str, Any]]:
+        numbered = zip(self.names, self.numbers.tolist(), strict=True)
+        return [{"zone": name, "zone_number": number} for name, number in numbered]
 
-    def in_degrees(self, grid: Grid) -> Shapes:
+    def in_degrees(self, grid: Grid) -> np.ndarray:
+        from tidewood.measure.placement import to_degrees
+
         return to_degrees(self.shapes, self.crs, grid)
 
-    def on(self, grid: Grid) -> Placed:
-        return place(self.in_degrees(grid), grid)
+    def in_pixels(self, grid: Grid) -> np.ndarray:
+        from tidewood.measure.placement import place
+
+        return place(self.in_degrees(grid), grid).shapes
+
+    def cover(self, grid: Grid) -> "ZoneCover":
+        from tidewood.measure.zonal import ZoneCover
+
+        return ZoneCover(self.in_degrees(grid), grid)
 
     def reaching(self, grid: Grid) -> "Zones":
-        kept = np.flatnonzero(shapely.area(self.on(grid).shapes) > 0)
+        kept = np.flatnonzero([shape.area for shape in self.in_pixels(grid)])
         names = [self.names[index] for index in kept]
         return replace(self, names=names, numbers=self.numbers[kept], shapes=self.shapes[kept])
 

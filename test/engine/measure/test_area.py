@@ -14,7 +14,8 @@ from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from tidewood.grid import Grid
-from tidewood.measure.area import pixel_hectares
+from tidewood.measure.area import pixel_hectares, run_hectares
+from tidewood.measure.runs import Runs
 
 PLACES = {
     "UTM at the equator": ("EPSG:32717", -80.2, -0.1, 30),
@@ -82,6 +83,19 @@ def test_a_pixel_has_one_area_whatever_the_window(place, left, top, width, heigh
     np.testing.assert_allclose(pixel_hectares(grid, window), whole[window.toslices()], rtol=1e-12)
 
 
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.sampled_from(list(PLACES)), st.integers(0, 400), st.sampled_from([1, 40, 300]))
+def test_a_run_has_the_area_of_its_pixels(place, left, length):
+    grid, window = grid_at(place), Window(left, 100, 300, 50)
+    values = np.random.default_rng(left).integers(0, 3, 15_000).repeat(length)[:15_000]
+    runs = Runs.of(values.reshape(50, 300))
+    expected = np.add.reduceat(pixel_hectares(grid, window).ravel(), runs.starts)
+    np.testing.assert_allclose(run_hectares(grid, window, runs.starts, runs.lengths), expected)
+    np.testing.assert_array_equal(runs.cut(np.arange(7, 15_000, 31)).pixels().ravel(), values)
+    ones = np.flatnonzero(values == 1)
+    np.testing.assert_array_equal(runs.nth(1, np.arange(len(ones))), ones)
+
+
 def test_a_rotated_grid_keeps_its_area():
     grid = grid_at("UTM at Brest")
     grid = Grid(grid.crs, grid.transform @ Affine.rotation(33), 700, 600)
@@ -106,9 +120,15 @@ def test_equal_area_maps_on_a_sphere_or_with_corners_off_the_earth(crs):
     assert crs != "ESRI:54009" or hectares[0, 0] == 0
 
 
-def test_pixel_areas_do_not_import_pyproj():
-    code = "import sys, tidewood.measure.area; sys.exit('pyproj' in sys.modules)"
-    assert subprocess.run([sys.executable, "-Pc", code]).returncode == 0
+def test_a_report_on_rasters_alone_loads_no_heavy_library(shop):
+    maps = shop.map("a.tif", [[1, 0]]), shop.map("b.tif", [[0, 1]])
+    code = (
+        "import atexit, sys; from tidewood.cli import main; "
+        "atexit.register(lambda: print(*sys.modules)); main()"
+    )
+    command = [sys.executable, "-Pc", code, "report", *maps, "--reference=a.tif", "-o", "r.html"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "jinja2" in loaded and not {"pyproj", "shapely", "pandas", "matplotlib"} & {*loaded}
 
 
 def test_jambeli_labels(shop, jambeli_labels):

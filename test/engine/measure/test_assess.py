@@ -4,6 +4,8 @@ import shapely
 from affine import Affine
 from sklearn import metrics
 
+from tidewood.measure.estimates import StratifiedSample
+
 OLOFSSON_CLASSES = ("deforestation", "gain", "forest", "non-forest")
 OLOFSSON_PIXELS = (200_000, 150_000, 3_200_000, 6_450_000)
 OLOFSSON_COUNTS = ((66, 0, 5, 4), (0, 55, 8, 12), (1, 0, 153, 11), (2, 1, 9, 313))
@@ -50,6 +52,23 @@ def test_olofssons_worked_example(shop):
     assert column(rows, "producers_margin") == pytest.approx(1.96 * variances**0.5, abs=1e-5)
 
 
+def test_strata_that_are_not_the_maps_classes():
+    """Against Stehman's (2014) variance of a ratio, written out with covariances."""
+    random = np.random.default_rng(0)
+    strata, hectares = np.repeat([0, 1, 2], [30, 50, 70]), np.array([4000.0, 300.0, 1200.0])
+    mapped = random.random(150) < np.array([0.2, 0.5, 0.8])[strata]
+    real = mapped ^ (random.random(150) < 0.25)
+    parts = [np.array([(real & mapped)[strata == h], mapped[strata == h]], float) for h in range(3)]
+    right, whole = hectares @ [part.mean(axis=1) for part in parts]
+    contrast = np.array([1, -right / whole])
+    variance = hectares**2 @ [contrast @ np.cov(p) @ contrast / p.shape[1] for p in parts]
+
+    users = StratifiedSample(strata, hectares).accuracy(real, mapped)
+
+    assert users.value == pytest.approx(right / whole)
+    assert users.margin == pytest.approx(1.96 * variance**0.5 / whole)
+
+
 @pytest.fixture
 def truth(shop):
     """The map finds 7,200 of its 8,000 pixels of mangrove, and 2,400 more."""
@@ -87,6 +106,13 @@ def test_a_sample_gives_the_same_from_any_format(shop, points):
     for name in ("sample.shp", "sample.csv", "sample.xlsx"):
         result = shop.run("assess", "map.tif", "--reference", name)
         assert result["summary"] == expected["summary"]
+
+
+def test_own_points_in_a_table_of_the_maps_coordinates(shop, points):
+    own = points[["reference"]].assign(X=points.geometry.x, Y=points.geometry.y)
+    own.to_csv("own.csv", index=False)
+    result = shop.run("assess", "map.tif", "--reference", "own.csv", "--random-sample")
+    assert result == shop.run(*SAMPLE)
 
 
 def test_stopping_early_gives_a_wider_interval(shop, points):
@@ -133,6 +159,7 @@ def test_a_sample_also_serves_another_map_of_the_same_ground(shop, points, truth
     second = shop.run(*SAMPLE)
     assert second["hectares"] == pytest.approx(first["hectares"])
     assert second["overall_accuracy"] == pytest.approx(1)
+    assert second["area_bias"] == pytest.approx(second["mapped_hectares"] / second["hectares"] - 1)
     assert "another map" in shop.warnings
     shop.map("map.tif", truth[:100])
     assert shop.run(*SAMPLE)["margin_hectares"] is None
@@ -144,6 +171,25 @@ def test_a_sample_with_no_error_does_not_claim_certainty(shop, truth):
     result = shop.run(*SAMPLE)
     assert result["margin_hectares"] > 0.1 * result["hectares"]
     assert min(result["overall_margin"], result["users_margin"]) > 0.02
+
+
+def test_a_class_that_is_wholly_wrong_does_not_claim_certainty(shop, truth):
+    shop.run("sample", "map.tif", "-o", "sample.gpkg", "--points", 100)
+    shop.label("sample.gpkg", truth * 0)
+    result = shop.run(*SAMPLE)
+    assert result["hectares"] == result["users_accuracy"] == 0
+    assert result["margin_hectares"] > 5 and result["users_margin"] > 0.02
+
+
+def test_own_points_with_many_skipped_are_no_random_sample(shop, points):
+    own = points[["reference", "geometry"]]
+    own.assign(reference=own["reference"].where(own.index < 300)).to_file("early.gpkg")
+    own.assign(reference=own["reference"].where(own.index % 5 > 0)).to_file("skipped.gpkg")
+    assess = ("assess", "map.tif", "--random-sample", "--reference")
+
+    assert shop.run(*assess, "early.gpkg")["margin_hectares"] > 0
+    assert shop.run(*assess, "skipped.gpkg")["margin_hectares"] is None
+    assert "Only points" in shop.refusal(*assess, "map.tif")
 
 
 def test_a_rare_class_may_lie_unseen(shop):
@@ -196,6 +242,27 @@ def test_polygons_and_rasters_agree(shop, truth):
         assert (whole["iou"], whole["area_bias"]) == pytest.approx((36 / 52, 0.2), abs=1e-5)
         assert (part["iou"], part["area_bias"]) == pytest.approx((36 / 46, 0.05), abs=1e-5)
     assert "holds the value 255" in shop.refusal("assess", "map.tif", "--reference", "truth.tif")
+
+
+@pytest.mark.parametrize("names", ["95=mangrove", "95=mangrove,10=other"])
+def test_polygons_count_false_stands_whatever_the_background_is_numbered(shop, names):
+    shop.raster("cover.tif", np.array([[95, 95, 10, 10]], "uint8"))
+    shop.in_pixels("stands.gpkg", [shapely.box(0, 0, 1, 1)], reference=["mangrove"])
+    shop.in_pixels("blank.gpkg", [shapely.box(0, 0, 1, 1)], reference=[None])
+    assess = ("assess", "cover.tif", "--names", names, "--reference")
+
+    result = shop.run(*assess, "stands.gpkg")
+
+    assert (result["iou"], result["overall_accuracy"]) == pytest.approx((0.5, 0.75), abs=1e-5)
+    assert "Nothing in blank.gpkg" in shop.refusal(*assess, "blank.gpkg")
+
+
+def test_a_reference_raster_is_read_as_told(shop, truth):
+    shop.raster("truth.tif", [truth * 0, np.where(truth, 90, 10).astype("uint8")], crs=None)
+    told = ("--reference-crs=EPSG:32717", "--reference-band=2", "--reference-probability-scale=100")
+    assess = ("assess", "map.tif", "--reference=truth.tif", "--reference-names=1=mangrove", *told)
+    assert shop.run(*assess)["iou"] == pytest.approx(36 / 52, abs=1e-5)
+    assert shop.run(*assess, "--reference-nodata=10")["iou"] == pytest.approx(36 / 40, abs=1e-5)
 
 
 def test_polygons_that_include_other_leave_the_rest_unknown(shop, truth):

@@ -123,8 +123,20 @@ def test_numbering_that_would_give_false_change_is_refused(shop):
     shop.raster("presence.tif", mask[:, ::-1] | mask[:, [0, 2, 2, 2]], nodata=0)
 
     assert "no class number in common" in shop.refusal("change", "ones.tif", "bytes.tif")
-    assert "0 as nodata" in shop.refusal("change", "presence.tif", "ones.tif")
+    assert "nodata wherever" in shop.refusal("change", "presence.tif", "ones.tif")
     assert pixels(shop, "presence.tif", "ones.tif", "--names", "0=other,1=mangrove") == [1, 1, 2]
+
+
+def test_untagged_nodata_is_never_change(shop):
+    shop.raster("clear.tif", np.array([[1, 1, 0, 0]], "uint8"))
+    shop.raster("filled.tif", np.array([[1, -9999, -9999, 0]], "int16"))
+    shop.raster("cloudy.tif", np.array([[1, 255, 255, 0]], "uint8"))
+    cloudy = ("clear.tif", "cloudy.tif")
+
+    assert pixels(shop, "clear.tif", "filled.tif") == [1, 0, 0]
+    assert pixels(shop, *cloudy, "--nodata", 255) == [1, 0, 0]
+    for options in ([], ["--class", 1], ["--names", "1=mangrove"]):
+        assert "holds the value 255" in shop.refusal("change", *cloudy, *options)
 
 
 def test_maps_of_different_places_leave_no_file(shop):
@@ -151,9 +163,11 @@ def test_a_cloudy_year_is_no_dip_in_the_series(shop):
 
 
 def test_dates(shop):
-    maps = shop.map("T17_20250314.tif", LATER), shop.map("T17_20210601.tif", EARLIER)
-    assert "from 2025-03-14 to 2021-06-01" in shop.run("change", *maps)["summary"]
-    assert "not in order" in shop.warnings
+    maps = shop.map("T17_20210601.tif", EARLIER), shop.map("T17_20250314.tif", LATER)
+    assert "from 2021-06-01 to 2025-03-14" in shop.run("change", *maps)["summary"]
+    assert "not in order" in shop.refusal("change", *maps[::-1])
+    years = shop.map("29-2021-0115-6840.tif", EARLIER), shop.map("map_2025_10m.tif", LATER)
+    assert "from 2021 to 2025:" in shop.run("change", *years)["summary"]
     assert "from dry to wet" in shop.run("change", *maps, "--dates", "dry; wet")["summary"]
     undated = [shop.map(f"{n}.tif", LATER, inputs=[{"name": f"{n}.SAFE"}]) for n in "ab"]
     assert "from a.SAFE to b.SAFE" in shop.run("change", *undated)["summary"]
@@ -162,12 +176,12 @@ def test_dates(shop):
 
 @pytest.mark.parametrize("hidden_by", ["mask", "alpha"])
 def test_masked_pixels_are_no_change_on_another_grid(shop, hidden_by):
-    values, seen = np.array([[[1, 0]], [[255, 0]]], "uint8")
+    values, seen = np.array([[[1, 0, 0]], [[255, 0, 255]]], "uint8")
     coarse = shop.origin @ Affine.scale(2)
     if hidden_by == "alpha":
         shop.raster("coarse.tif", [values, seen], transform=coarse, alpha="yes")
     else:
         with rasterio.open(shop.raster("coarse.tif", values, transform=coarse), "r+") as dataset:
             dataset.write_mask(seen)
-    shop.map("fine.tif", np.ones((2, 4)))
+    shop.map("fine.tif", [[1, 1, 1, 1, 0, 0]] * 2)
     assert pixels(shop, "coarse.tif", "fine.tif") == [4, 0, 0]

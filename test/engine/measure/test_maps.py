@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
+import shapely
 
 VALUES = np.array([[1, 1, 1, 0], [0, 0, 9, 9]])
 
@@ -18,6 +20,8 @@ def pixels(shop, *arguments):
         ("uint8", 255, 255),
         ("int16", -9999, -9999),
         ("uint32", 2**32 - 1, 2**32 - 1),
+        ("int16", -9999, None),
+        ("int32", 2**31 - 1, None),
         ("float32", np.nan, None),
         ("float32", -3.4e38, None),
         ("float64", -9999, -9999),
@@ -54,6 +58,47 @@ def test_a_named_value_is_a_class_even_if_tagged_as_nodata(shop):
     shop.raster("map.tif", (VALUES == 1).astype("uint8"), nodata=0)
     assert pixels(shop, "map.tif") == (3, 5)
     assert pixels(shop, "map.tif", "--names", "0=other,1=mangrove") == (3, 0)
+
+
+def test_naming_classes_makes_them_the_ones_of_interest(shop):
+    shop.raster("cover.tif", np.array([[95, 80, 95, 10]], "uint8"))
+    assert pixels(shop, "cover.tif") == (4, 0)
+    assert pixels(shop, "cover.tif", "--names", "95=mangrove") == (2, 0)
+
+
+def test_255_with_no_nodata_tag(shop):
+    shop.raster("mask.tif", np.array([[0, 255]], "uint8"))
+    shop.raster("cloudy.tif", np.array([[0, 1, 255]], "uint8"))
+    with rasterio.open(shop.map("ours.tif", [[0, 1, 255]]), "r+") as dataset:
+        dataset.nodata = None
+
+    assert pixels(shop, "mask.tif") == (1, 0)
+    assert pixels(shop, "ours.tif") == pixels(shop, "cloudy.tif", "--nodata", 255) == (1, 1)
+    assert "holds the value 255" in shop.refusal("area", "cloudy.tif")
+
+
+@pytest.mark.parametrize("name", ["zero.tif", "nan.tif", "hidden.vrt"])
+def test_a_map_whose_background_is_nodata_gives_area_alone(shop, name):
+    stands = np.array([[1, 1, 0, 0]], "uint8")
+    shop.raster("zero.tif", stands, nodata=0)
+    shop.raster("nan.tif", np.where(stands, 1, np.nan))
+    # As the plugin hands over a map whose 0 was made transparent in QGIS.
+    rasterio.shutil.copy(shop.map("ours.tif", np.where(stands, 1, 255)), "hidden.vrt")
+    shop.map("whole.tif", [[1, 0, 1, 0]])
+    shop.in_pixels("points.gpkg", [shapely.Point(0.5, 0.5)], reference=[1])
+    shop.in_pixels("stands.gpkg", [shapely.box(0, 0, 1, 1)], reference=[1])
+
+    assert pixels(shop, name) == (2, 2)
+    for command in (
+        ("change", "whole.tif", name),
+        ("change", "whole.tif", name, "whole.tif"),
+        ("sample", name, "-o", "sample.gpkg"),
+        ("assess", "whole.tif", "--reference", name),
+        ("assess", name, "--reference", "points.gpkg"),
+        ("assess", name, "--reference", "stands.gpkg"),
+    ):
+        assert "nodata wherever" in shop.refusal(*command)
+    assert shop.run("change", "ours.tif", "whole.tif")["loss_hectares"] > 0
 
 
 def test_probabilities_give_expected_hectares(shop):

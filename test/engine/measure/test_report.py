@@ -13,6 +13,8 @@ import shapely
 from affine import Affine
 from PIL import Image
 
+from tidewood.inference.card import ModelCard
+
 
 def page(name="report.html"):
     with open(name, encoding="utf-8") as file:
@@ -85,7 +87,47 @@ def test_the_map_lies_over_its_imagery_with_north_up(shop, south_up):
     (picture,) = pictures()
     north, south = (picture[int(len(picture) * at), picture.shape[1] // 2] for at in (0.1, 0.8))
     assert (north.argmax(), south.argmax()) == (1, 0)
+    assert re.search(r"rotate\(-?0.0deg", page())
     assert "none of the map" in shop.refusal("report", "map.tif", "--image=far.tif", "-o", "r.html")
+
+
+def test_scale_north_and_zones_on_a_turned_map(shop):
+    shop.map("map.tif", np.ones((50, 100)), transform=shop.origin @ Affine.rotation(90))
+    shop.layer("zones.gpkg", [shapely.box(499_800, 9_629_600, 500_000, 9_630_000)], name=["北海"])
+
+    shop.run("report", "map.tif", "--zones", "zones.gpkg", "-o", "report.html")
+
+    text = page()
+    assert "rotate(-90.0deg)" in text and "aspect-ratio: 2.0" in text
+    assert re.search(r'width: 19\.99\d*%"></div>200 m', text)
+    assert 'left: 20.0%; top: 20.0%">北海' in text
+
+
+def test_the_imagery_is_read_as_it_was_mapped_and_a_change_to_it_is_told(shop):
+    image = np.full((3, 20, 20), 20, np.uint8)
+    image[2, :10] = 250
+    path = shop.folder / shop.raster("image.tif", image, crs=None)
+    command = ["tidewood", "map", str(path), "--bands=blue=1,green=2,red=3", "--crs=EPSG:32717"]
+    record = {"inputs": [{"path": str(path)}], "files": {str(path): [path.stat().st_size, 0]}}
+    shop.map("map.tif", np.zeros((20, 20)), command=[*command, "-o", "map.tif"], **record)
+
+    shop.run("report", "map.tif", "-o", "report.html")
+    assert pictures()[0][5, 5].argmax() == 0 and "moved or changed" not in page()
+
+    shop.raster("image.tif", image[:, :5])
+    shop.run("report", "map.tif", "-o", "report.html")
+    assert "image/jpeg" not in page() and "moved or changed" in page()
+
+
+def test_a_trained_models_card_and_its_bias(shop):
+    scores = {"iou": 0.5, "area_bias": 0.4, "biased_areas": {"reed": [0.3, 0.5]}, "folds": [{}]}
+    card = ModelCard("mine", ["red"], "byte", ["other", "reed"], scores=scores, limits=["A.", "B."])
+    shop.map("map.tif", [[0, 1]], card.classes, model={"sha256": "abc", "card": vars(card)})
+
+    shop.run("report", "map.tif", "-o", "report.html")
+
+    assert "+40.0%" in page() and "<li>A.</li><li>B.</li>" in page() and "folds" not in page()
+    assert "area of reed was off by +30%" in page()
 
 
 def test_what_maps_record_about_themselves(shop):

@@ -6,7 +6,6 @@ import pytest
 import shapely
 from affine import Affine
 
-from tidewood.measure import sampling
 from tidewood.measure.area import pixel_hectares
 from tidewood.measure.estimates import StratifiedSample
 from tidewood.measure.maps import MapSource, open_map
@@ -75,25 +74,35 @@ def test_a_labelled_sample_is_never_replaced(shop, values):
     shop.label("sample.gpkg", values)
     assert "would be lost" in shop.refusal("sample", "map.tif", "-o", "sample.gpkg")
     assert geopandas.read_file("sample.gpkg")["reference"].notna().all()
+    shop.run("sample", "map.tif", "-o", "own.shp", "--points", 20)
+    shop.run("sample", "map.tif", "-o", "own.shp", "--points", 30)
+    geopandas.read_file("own.shp").assign(seen="mangrove").to_file("own.shp")
+    assert "would be lost" in shop.refusal("sample", "map.tif", "-o", "own.shp")
     shop.in_pixels("project.gpkg", [shapely.Point(1, 1)])
     assert "would be lost" in shop.refusal("sample", "map.tif", "-o", "project.gpkg")
 
 
-def test_intervals_cover_the_true_area_of_jambeli(
-    jambeli_threshold_map, jambeli_labels, shop, monkeypatch
-):
-    monkeypatch.setattr(sampling, "pixel_hectares", functools.cache(pixel_hectares))
+def test_uncertain_is_no_label(shop):
+    shop.raster("a.tif", np.array([[0.45, 0.9]], "float32"))
+    shop.raster("b.tif", np.array([[0.55, 0.1]], "float32"))
+    shop.run("change", "a.tif", "b.tif", "-o", "change.tif")
+    result = shop.run("sample", "change.tif", "-o", "sample.gpkg")
+    assert result["class_points"] == {"loss": 1, "uncertain": 1}
+    assert [entry["name"] for entry in result["classes"]] == ["other", "stable", "gain", "loss"]
+
+
+def test_intervals_cover_the_true_area_of_jambeli(jambeli_threshold_map, jambeli_labels, shop):
     truth = shop.read(jambeli_labels) == 1
     with open_map(MapSource(str(jambeli_threshold_map))) as source:
         true_hectares = pixel_hectares(source.grid, source.grid.window)[truth].sum()
-        source.read = functools.cache(source.read)
+        source.runs = functools.cache(source.runs)
         strata = Strata(source)
         sizes = strata.sizes(SamplePlan(), np.array([False, True]))
         estimates = []
         for seed in range(500):
             points = strata.draw(sizes, seed)
             sample = StratifiedSample(points.strata, strata.hectares)
-            estimates.append(sample.area(truth[points.rows, points.columns], points.strata == 1))
+            estimates.append(sample.area(truth[points.rows, points.columns]))
 
     covered = np.mean([abs(each.value - true_hectares) <= each.margin for each in estimates])
     print(f"{covered:.1%} of samples of {sizes.sum()} points")

@@ -7,7 +7,7 @@ from affine import Affine
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tidewood.measure import tally
+from tidewood.measure import zonal
 from tidewood.measure.coverage import Outlines
 
 
@@ -79,7 +79,7 @@ def test_overlaps_holes_invalid_rings_slivers_and_ground_off_the_map(shop):
 
 
 def test_probabilities_in_nested_zones_that_are_added_up_in_turns(shop, monkeypatch):
-    monkeypatch.setattr(tally, "MOST_RUNS_AT_ONCE", 50)
+    monkeypatch.setattr(zonal, "MOST_RUNS_AT_ONCE", 50)
     chance = np.random.default_rng(0).random((40, 600), np.float32)
     shop.raster("chance.tif", chance, descriptions=["mangrove"])
     shop.in_pixels("zones.gpkg", [shapely.box(3, 2, right, 30) for right in (20, 300, 590)])

@@ -1,6 +1,6 @@
-"""A map against a raster or polygons that label all of the ground."""
+"""A map against polygons that label its ground."""
 
-from dataclasses import dataclass
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +9,8 @@ import shapely
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.measure.area import earth_of
-from tidewood.measure.classes import foreground
-from tidewood.measure.maps import UNOBSERVED, Map, MapSource, open_map
-from tidewood.measure.pairs import MOST_PAIRS, aligned, check_comparable, pack, unpack
+from tidewood.measure.classes import check_shows_absence, foreground
+from tidewood.measure.maps import UNOBSERVED, Map
 from tidewood.measure.placement import to_degrees
 from tidewood.measure.reference import Reference, class_values, no_class_column
 from tidewood.measure.tally import observed_hectares, tally_values
@@ -27,38 +26,14 @@ if TYPE_CHECKING:
 MOST_OVERLAP = 0.001
 
 
-@dataclass(frozen=True)
-class Overlay:
-    source: Map  # whose legend names the values
-    hectares: dict[tuple[int, int], float]  # by mapped and reference value
-
-
-def overlay_raster(source: Map, reference: Reference) -> Overlay:
-    surveyed = _surveyed(reference)
-    with open_map(MapSource(reference.path, **reference.reading)) as opened:
-        mapped, truth = aligned([source, opened])
-        sums = tally_values(
-            mapped.grid,
-            lambda window: pack(mapped.read(window), truth.read(window)),
-            f"{mapped.name} or {truth.name}",
-            surveyed,
-            MOST_PAIRS,
-        ).total
-    if surveyed:
-        surveyed.check_observed(observed_hectares(sums))
-    check_comparable(mapped, truth, sums)
-    sums.pop(UNOBSERVED, None)
-    pairs = zip(*(values.tolist() for values in unpack(np.array(list(sums)))), strict=True)
-    return Overlay(mapped, dict(zip(pairs, sums.values(), strict=True)))
-
-
 def overlay_polygons(
     source: Map, reference: Reference, sheet: Sheet, polygons: "GeoSeries"
-) -> Overlay:
-    """Ground outside the polygons is "other", unless some of them are: then it is unknown."""
-    grid, surveyed = source.grid, _surveyed(reference)
+) -> dict[tuple[int, int], float]:
+    """Hectares by mapped and reference value."""
+    grid, surveyed = source.grid, reference.surveyed_zones()
     with feedback.stage(0, 0.5):
-        ground = tally_values(grid, source.read, source.name, surveyed).total
+        ground = tally_values(grid, source.runs, source.name, surveyed).total
+    check_shows_absence(source, ground)
     labels = _labels(sheet, reference, source, list(ground))
     shapes = to_degrees(polygons.to_numpy(), polygons.crs, grid)
     values = np.unique(labels).tolist()
@@ -74,26 +49,30 @@ def overlay_polygons(
     layer, names = VectorSource.parse(reference.path), [str(value) for value in values]
     zones = Zones(layer, names, np.array(values), merged, earth_of(grid).geographic)
     with feedback.stage(0.5, 1):
-        inside = tally_values(grid, source.read, source.name, zones)
+        inside = tally_values(grid, source.runs, source.name, zones)
     zones.check_observed(observed_hectares(inside.total))
     by_label = {value: sums for value, (_, sums) in zip(values, inside.by_zone, strict=True)}
-    labelled = [source.describe(value) for value in values if value != UNOBSERVED]
-    if OTHER in {*source.legend, *ground} and foreground(labelled) == labelled:
-        by_label[OTHER] = {v: max(0.0, area - inside.total.get(v, 0)) for v, area in ground.items()}
+    by_label.pop(UNOBSERVED, None)
+    classes, folded = source.classes(ground), {}
+    background = next((c.value for c in classes if not foreground([c])), None)
+    if background is None and len(by_label) == 1:
+        # A land-cover map has no background, so its other classes together stand for one.
+        background, folded = OTHER, {c.value: OTHER for c in classes if c.value not in by_label}
+    # Polygons of the background say that the ground with no polygon is unknown.
+    if background is not None and background not in by_label:
+        by_label[background] = {v: max(0, ha - inside.total.get(v, 0)) for v, ha in ground.items()}
         if not surveyed:
             feedback.warn(
                 "All ground outside the reference polygons counts as other; if they cover only a "
                 "part of the map, outline it with --surveyed."
             )
-    return Overlay(
-        source,
-        {
-            (mapped, label): hectares
-            for label, sums in by_label.items()
-            for mapped, hectares in sums.items()
-            if UNOBSERVED not in (mapped, label)
-        },
-    )
+    hectares: defaultdict[tuple[int, int], float] = defaultdict(float)
+    for label, sums in by_label.items():
+        for mapped in sums.keys() - {UNOBSERVED}:
+            hectares[folded.get(mapped, mapped), label] += sums[mapped]
+    if not hectares:
+        zones.check_observed(0)
+    return hectares
 
 
 def _labels(sheet: Sheet, reference: Reference, source: Map, found: list[int]) -> np.ndarray:
@@ -107,7 +86,3 @@ def _labels(sheet: Sheet, reference: Reference, source: Map, found: list[int]) -
         name=classes[0].name,
     )
     return np.full(len(sheet.row_numbers), classes[0].value)
-
-
-def _surveyed(reference: Reference) -> Zones | None:
-    return Zones.read(VectorSource.parse(reference.surveyed)) if reference.surveyed else None
