@@ -13,7 +13,7 @@ PARTS = {"small": ("engine",), "large": ("engine", "train")}
 
 def jobs(size: str) -> Iterator[Job]:
     if size == "small":
-        imports = process(sys.executable, "-c", f"import {', '.join(LIBRARIES)}")
+        imports = process(sys.executable, "-c", f"import torch, {', '.join(LIBRARIES)}")
         yield Job("checkengine", "both models", {}, ["check"], imports)
 
     # QGIS's Python, since the engine is built on it.

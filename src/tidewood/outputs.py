@@ -1,4 +1,4 @@
-"""Outputs appear whole or not at all, and never replace an input."""
+"""Outputs appear whole or not at all, from one run at a time, and never replace an input."""
 
 import os
 import platform
@@ -38,8 +38,9 @@ class Staging:
         self._check(destination, layer or destination.stem)
         # Not mkdtemp: on Windows its owner-only rights would stay on the finished files.
         prefix = f".tidewood-{zlib.crc32(os.fsencode(platform.node() + destination.name)):08x}"
-        _remove_abandoned(destination.parent, prefix)
-        folder = destination.parent / f"{prefix}-{uuid.uuid4().hex[:6]}-{os.getpid()}"
+        # Process numbers are used again, so the time of its start goes with this one's.
+        owner = f"{psutil.Process().create_time():.0f}-{os.getpid()}"
+        folder = destination.parent / f"{prefix}-{uuid.uuid4().hex[:6]}-{owner}"
         # A killed engine cannot tidy up, so the plugin is told what to remove.
         feedback.emit("staging", path=str(folder))
         try:
@@ -47,6 +48,14 @@ class Staging:
         except OSError as error:
             raise _unwritable(destination, error.strerror) from error
         self._folders[destination] = folder
+        # After making its own, so that of two runs at least one sees the other's.
+        for other in set(destination.parent.glob(f"{prefix}-*")) - {folder}:
+            if _is_in_use(other):
+                raise TidewoodError(
+                    "Another run is writing {path}; wait for it, or choose another name.",
+                    path=destination,
+                )
+            shutil.rmtree(other, ignore_errors=True)
         return folder / destination.name
 
     def commit(self) -> None:
@@ -100,12 +109,14 @@ def staged_outputs(inputs: Iterable[str | Path | None] = ()) -> Iterator[Staging
         staging.discard()
 
 
-def _remove_abandoned(parent: Path, prefix: str) -> None:
-    """What a killed run on this computer left of the same output."""
-    for folder in parent.glob(f"{prefix}-*"):
-        pid = folder.name.rpartition("-")[2]
-        if pid.isdecimal() and not psutil.pid_exists(int(pid)):
-            shutil.rmtree(folder, ignore_errors=True)
+def _is_in_use(folder: Path) -> bool:
+    """Otherwise a killed run on this computer has left it."""
+    try:
+        started, pid = map(int, folder.name.split("-")[-2:])
+        process = psutil.Process(pid)
+        return abs(process.create_time() - started) < 2 and process.status() != psutil.STATUS_ZOMBIE
+    except (ValueError, psutil.Error):
+        return False
 
 
 def _layers(geopackage: Path) -> set[str]:

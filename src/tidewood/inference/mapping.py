@@ -1,6 +1,6 @@
 """From imagery to a class raster, its hectares, and optionally probabilities and polygons."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import asdict
@@ -17,14 +17,12 @@ from tidewood.inference.journal import Journal, MapBlock
 from tidewood.inference.model import Model, open_model
 from tidewood.inference.provenance import fingerprint, provenance
 from tidewood.inference.runtime import Runtime, open_runtime
-from tidewood.inference.tiling import Block, Tiler
+from tidewood.inference.tiling import Tiler
+from tidewood.inference.writing import classified, write_rasters
 from tidewood.language import translated
-from tidewood.measure.area import pixel_hectares
 from tidewood.outputs import staged_outputs
-from tidewood.rasters import BLOCK, NOT_OBSERVED, class_raster, float_raster, legend
+from tidewood.rasters import legend
 
-# Finer steps mean nothing, and their noise doubles the time and size of compression.
-PROBABILITY_STEPS = 1024
 # Eight hundred Sentinel-2 tiles. A larger raster is almost always a mosaic with a stray file.
 MOST_PIXELS = 100_000_000_000
 
@@ -70,7 +68,8 @@ class Mapper:
             staged = MapOutputs(
                 **{name: path and staging.path(path) for name, path in vars(outputs).items()}
             )
-            if staged.polygons or settings.min_patch_hectares:
+            vectorise = bool(staged.polygons or settings.min_patch_hectares)
+            if vectorise:
                 from tidewood.inference import patches
 
                 patches.check_polygon_name(staged.polygons)
@@ -79,10 +78,9 @@ class Mapper:
             card.warn_of_biased_areas()
             record = provenance(scene, source, self.model, settings, device)
             journal = Journal(tiler, fingerprint(record), bool(outputs.probability))
-            vectorise = bool(staged.polygons or settings.min_patch_hectares)
             with feedback.stage(0, 0.9 if vectorise else 1):
                 blocks = stack.enter_context(closing(self._blocks(source, tiler, journal)))
-                hectares = _write(blocks, scene, tiler, staged, record)
+                hectares = write_rasters(blocks, scene, tiler, staged, record)
             if vectorise:
                 hectares += patches.refine(staged, settings.min_patch_hectares, card.classes)
         journal.discard()
@@ -123,65 +121,9 @@ class Mapper:
             batches = predict_on_cluster(source, tiler, self.model, self.settings, first_row)
         with closing(batches):
             yield from journal.record(
-                (tile.row, _classified(block, journal.with_probabilities))
+                (tile.row, classified(block, journal.with_probabilities))
                 for tile, block in tiler.blend(batches)
             )
-
-
-def _classified(block: Block, with_probabilities: bool) -> MapBlock:
-    probabilities = block.probabilities
-    # Plane by plane, since argmax across the first axis is many times slower.
-    classes, best = np.zeros(block.valid.shape, np.uint8), probabilities[0]
-    for value, plane in enumerate(probabilities[1:], start=1):
-        better = (plane > best).view(np.uint8)
-        classes = np.maximum(classes, better * np.uint8(value))
-        best = np.maximum(best, plane)
-    classes[~block.valid] = NOT_OBSERVED
-    if not with_probabilities:
-        return MapBlock(block.window, classes, None)
-    rounded = np.rint(probabilities * PROBABILITY_STEPS) / PROBABILITY_STEPS
-    rounded[0] = np.maximum(1 - rounded[1:].sum(0), 0)
-    np.copyto(rounded, np.nan, where=~block.valid)
-    return MapBlock(block.window, classes, rounded)
-
-
-def _write(
-    blocks: Iterator[MapBlock],
-    scene: Scene,
-    tiler: Tiler,
-    paths: MapOutputs,
-    record: dict[str, Any],
-) -> np.ndarray:
-    """Write the rasters, and return the hectares of each class, then of what was not observed."""
-    grid, names = scene.grid, tiler.card.classes
-    hectares = np.zeros(len(names) + 1)
-    # A block that is written whole, once, never waits in GDAL's cache for its other parts.
-    stride = tiler.layout.rows.stride
-    size = stride if stride % 16 == 0 and stride <= 2 * BLOCK and not tiler.resampled else BLOCK
-    with ExitStack() as stack:
-        classes = stack.enter_context(
-            class_raster(paths.classes, grid, legend(names), record, size)
-        )
-        probability = paths.probability and stack.enter_context(
-            float_raster(paths.probability, grid, names, record, size)
-        )
-        for block in blocks:
-            classes.write(block.classes, 1, window=block.window)
-            if probability:
-                probability.write(block.probabilities, window=block.window)
-            hectares += _block_hectares(block, scene, tiler)
-    return hectares
-
-
-def _block_hectares(block: MapBlock, scene: Scene, tiler: Tiler) -> np.ndarray:
-    masks = [block.classes == value for value in (*range(len(tiler.card.classes)), NOT_OBSERVED)]
-    if tiler.area is not None and masks[-1].any():
-        inside = tiler.area.mask(tiler.scene.stored_window(block.window))
-        masks[-1] &= tiler.scene.turned(inside)
-    if not any(mask.any() for mask in masks):
-        return np.zeros(len(masks))
-    areas = pixel_hectares(scene.grid, block.window)
-    return np.array([np.einsum("ij,ij", areas, mask) if mask.any() else 0.0 for mask in masks])
 
 
 def _result(
