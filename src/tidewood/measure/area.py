@@ -64,7 +64,8 @@ def run_hectares(grid: Grid, window: Window, starts: Indices, lengths: Indices) 
     if not (is_sparse and np.isfinite(at_nodes).all()):
         before = np.r_[0, pixel_hectares(grid, window).cumsum()]
         return before[starts + lengths] - before[starts]
-    rows, columns = divmod(starts, window.width)
+    rows = starts // window.width
+    columns = starts - rows * window.width
     before = np.vstack([np.zeros_like(weights[0]), weights.cumsum(axis=0)])
     along = before.take(columns + lengths, axis=0) - before.take(columns, axis=0)
     return np.einsum("ij,ij->i", at_nodes.take(rows, axis=0), along)

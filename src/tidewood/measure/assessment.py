@@ -11,6 +11,7 @@ from tidewood.language import translated
 from tidewood.measure import pages
 from tidewood.measure.area import Floats
 from tidewood.measure.classes import joint_name
+from tidewood.measure.comparison import UNCERTAIN
 from tidewood.measure.estimates import LabelledPoints
 from tidewood.measure.layout import HECTARES, PERCENT, KeyFigure, Record, amount
 from tidewood.measure.scores import ratio, score
@@ -83,10 +84,12 @@ class Assessment:
         return {"overall_accuracy": score(self.matrix).accuracy, "overall_margin": margin}
 
     def records(self) -> list[Record]:
+        """Uncertain is a state of a change map, and no class that the ground can have."""
         overall = self.overall()
         return [
             {"value": entry.value, "class": entry.name, **self.of([entry]), **overall}
             for entry in self.classes
+            if entry != UNCERTAIN
         ]
 
     def matrix_table(self) -> Table:

@@ -1,12 +1,13 @@
 """Gain and loss pixel by pixel. Ground that either date did not observe is never change."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
@@ -16,7 +17,7 @@ from tidewood.measure.area import grid_hectares
 from tidewood.measure.classes import BACKGROUND, choose_classes
 from tidewood.measure.maps import UNOBSERVED, Map, MapSource, open_map
 from tidewood.measure.pairs import MOST_PAIRS, Pairs, aligned, check_comparable, read_pairs, unpack
-from tidewood.measure.runs import Runs, in_step
+from tidewood.measure.runs import Runs, run_starts
 from tidewood.measure.tally import Tally, observed_hectares, tally_values
 from tidewood.measure.zones import Zones
 from tidewood.rasters import NOT_OBSERVED, OTHER, MapClass
@@ -65,8 +66,9 @@ class Comparison:
             return pairs
         chances = (each.read_probabilities(window) for each in self.probabilities)
         was, is_now = (seen & (layers.max(axis=0) < self.settings.sure) for layers, seen in chances)
-        pairs, unsure = in_step([pairs, Runs.of(was & is_now)])
-        pairs.values[unsure.values & _flips(pairs.values)] |= UNSURE_BIT
+        unsure = was & is_now
+        pairs = pairs.cut(run_starts(unsure))
+        pairs.values[unsure.take(pairs.starts) & _flips(pairs.values)] |= UNSURE_BIT
         return pairs
 
     def kinds_of(self, pairs: Pairs) -> NDArray[np.uint8]:
@@ -85,19 +87,29 @@ class Comparison:
         }
         return np.select(list(cases.values()), list(cases), SWAPPED.value).astype(np.uint8)
 
-    def measure(self, zones: Zones | None, raster: Path | None) -> Tally:
-        """Hectares by pair. The change map, written to `raster`, is whole whatever the zones."""
+    def measure(
+        self,
+        zones: Zones | None,
+        raster: Path | None,
+        show: Callable[[Window, Runs], None] | None = None,
+    ) -> Tally:
+        """Hectares by pair. The change map goes to `raster` and `show`, whatever the zones."""
         names = f"{self.earlier.name} or {self.later.name}"
         with ExitStack() as stack, feedback.stage(0, 0.5 if zones else 1):
+            stack.enter_context(rasterio.Env(GDAL_NUM_THREADS=2))  # Compresses while we compare.
             dataset = raster and stack.enter_context(
                 rasters.class_raster(raster, self.grid, self.kinds, self._provenance())
             )
 
             def read_and_write(window: Window) -> Runs:
                 pairs = self.read(window)
+                distinct, codes = pairs.coded()
+                kinds = pairs.holding(self.kinds_of(distinct).take(codes))
                 if dataset:
-                    kinds = pairs.holding(self.kinds_of(pairs.values))
                     dataset.write(kinds.pixels()[None], window=window)
+                if show:
+                    hidden = pairs.values == UNOBSERVED
+                    show(window, kinds.holding(np.where(hidden, pairs.values, kinds.values)))
                 return pairs
 
             tally = tally_values(self.grid, read_and_write, names, None, MOST_PAIRS)

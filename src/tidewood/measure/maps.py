@@ -1,7 +1,7 @@
 """Read anyone's class or probability raster by window, on its own grid or on another."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -46,6 +46,16 @@ class MapSource:
 def open_map(source: MapSource) -> Iterator["Map"]:
     with ExitStack() as stack:
         yield Map(source, stack.enter_context(files.open_raster(source.path)), stack)
+
+
+def read_runs(maps: Sequence["Map"], window: Window) -> list[Runs]:
+    """Of maps on one grid, cut so that they have the same runs."""
+    layers = [each._layers(window) for each in maps]
+    starts = run_starts(*(layer for own in layers for layer in own))
+    return [
+        Runs(own[0].shape, starts, each._classes_of(*(layer.take(starts) for layer in own)))
+        for each, own in zip(maps, layers, strict=True)
+    ]
 
 
 class Map:
@@ -102,12 +112,7 @@ class Map:
         return self.runs(window).pixels()
 
     def runs(self, window: Window) -> Runs:
-        if self.is_probability:
-            layers, observed = self.read_probabilities(window)
-            runs = Runs.of(np.where(observed, self._band_values[layers.argmax(axis=0)], UNOBSERVED))
-        else:
-            runs = self._stored_runs(window)
-        return runs.holding(self._recoded(runs.values)) if self._recoding else runs
+        return read_runs([self], window)[0]
 
     def read_probabilities(self, window: Window) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """One layer for each class of the legend, 0 where not observed; and where is observed."""
@@ -189,21 +194,28 @@ class Map:
             raise self.unnamed_value(int(strays[0]))
         return recoded
 
-    def _stored_runs(self, window: Window) -> Runs:
+    def _layers(self, window: Window) -> list[np.ndarray]:
+        """The pixels that decide the classes; and their mask, if it hides any."""
+        if self.is_probability:
+            layers, observed = self.read_probabilities(window)
+            return [self._band_values[layers.argmax(axis=0)], observed]
         stored, unmasked = self._read(window)
-        starts = run_starts(stored[0], unmasked)
-        values = stored[0].take(starts)
-        observed = unmasked.take(starts) & self._is_data(values[None])
-        classes = np.where(observed, values, 0).astype(np.int32)
-        classes[~observed] = UNOBSERVED
-        return Runs(unmasked.shape, starts, classes)
+        return [stored[0]] if unmasked.all() else [stored[0], unmasked]
 
-    def _is_data(self, stored: np.ndarray) -> NDArray[np.bool_]:
+    def _classes_of(self, stored: np.ndarray, unmasked: np.ndarray | bool = True) -> Values:
+        observed = unmasked & (self.is_probability or self._is_data(stored[None]))
+        with np.errstate(invalid="ignore"):
+            values = np.where(observed, stored.astype(np.int32), UNOBSERVED)
+        return self._recoded(values) if self._recoding else values
+
+    def _is_data(self, stored: np.ndarray) -> np.ndarray:
         """False for nodata, NaN, and fills like -3.4e38. Bands come first in `stored`."""
-        is_data = ((stored > -LARGEST_CLASS) & (stored < LARGEST_CLASS)).all(axis=0)
+        is_data = np.logical_and.reduce((stored > -LARGEST_CLASS) & (stored < LARGEST_CLASS))
         for nodata in self._nodata:
+            # As an integer, the comparison does not turn every value into a float first.
+            exact = int(nodata) if stored.dtype.kind != "f" and nodata % 1 == 0 else nodata
             with np.errstate(over="ignore"):
-                is_data &= (stored != nodata).any(axis=0)
+                is_data &= (stored != exact).any(axis=0)
         return is_data
 
     def _read(self, window: Window) -> tuple[np.ndarray, NDArray[np.bool_]]:

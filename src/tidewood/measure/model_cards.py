@@ -61,4 +61,4 @@ def _in_line(entries: Mapping[str, Any]) -> str:
         return ", ".join(map(written, value)) if isinstance(value, list) else pages.shown(value)
 
     kept = {key: value for key, value in entries.items() if key not in BULKY and value is not None}
-    return "; ".join(f"{key.replace('_', ' ')} {written(value)}" for key, value in kept.items())
+    return "; ".join(f"{key.replace('_', ' ')}: {written(value)}" for key, value in kept.items())

@@ -10,8 +10,8 @@ from rasterio.windows import Window
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.measure.classes import check_shows_absence, match_classes
-from tidewood.measure.maps import ALIGNED_PIXELS, LARGEST_CLASS, UNOBSERVED, Map
-from tidewood.measure.runs import Runs, in_step
+from tidewood.measure.maps import ALIGNED_PIXELS, LARGEST_CLASS, UNOBSERVED, Map, read_runs
+from tidewood.measure.runs import Runs
 from tidewood.measure.tally import Hectares
 from tidewood.rasters import OTHER
 
@@ -23,7 +23,7 @@ Pairs = NDArray[np.int64]
 
 def read_pairs(first: Map, second: Map, window: Window) -> Runs:
     """Below 2**62, and `UNOBSERVED` where either map is."""
-    high, low = in_step([first.runs(window), second.runs(window)])
+    high, low = read_runs([first, second], window)
     pairs = (high.values.astype(np.int64) + LARGEST_CLASS << _BITS) + low.values + LARGEST_CLASS
     pairs[(high.values == UNOBSERVED) | (low.values == UNOBSERVED)] = UNOBSERVED
     return high.holding(pairs)

@@ -8,6 +8,7 @@ import numpy as np
 from affine import Affine
 from PIL import Image
 from rasterio import warp
+from rasterio.windows import Window
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
@@ -15,7 +16,7 @@ from tidewood.imagery import ImageSource, open_scene
 from tidewood.imagery.files import DEGREES
 from tidewood.measure import pages
 from tidewood.measure.layout import NOT_OBSERVED_CLASS
-from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map, Values
+from tidewood.measure.maps import UNOBSERVED, Map, Values
 from tidewood.measure.runs import Runs
 from tidewood.measure.tally import windows_with_progress
 from tidewood.measure.zones import Zones
@@ -42,10 +43,39 @@ class Backdrop:
         return self._photographs.get(grid)
 
 
+class Overview:
+    """Every so-manyth pixel of a map, gathered by window so that memory stays flat."""
+
+    def __init__(self, full: Grid) -> None:
+        self._step = step = math.ceil(max(full.width, full.height) / LONGEST_SIDE)
+        width, height = math.ceil(full.width / step), math.ceil(full.height / step)
+        transform = full.transform @ Affine.scale(step)
+        self.values = self._as_stored = np.empty((height, width), np.int32)
+        if transform.determinant > 0:  # Its rows run north, which would show it mirrored.
+            transform, self.values = transform @ Affine(1, 0, 0, 0, -1, height), self.values[::-1]
+        self.grid = Grid(full.crs, transform, width, height)
+
+    @classmethod
+    def of(cls, source: Map) -> "Overview":
+        overview = cls(source.grid)
+        for window in windows_with_progress(source.grid):
+            overview.add(window, source.runs(window))
+        return overview
+
+    def add(self, window: Window, runs: Runs) -> None:
+        rows, columns = (
+            np.arange(math.ceil(start / self._step), math.ceil(end / self._step))
+            for start, end in window.toranges()
+        )
+        row_starts = (rows * self._step - window.row_off) * window.width
+        pixels = row_starts[:, None] + columns * self._step - window.col_off
+        self._as_stored[np.ix_(rows, columns)] = runs.at(pixels)
+
+
 def map_picture(
-    source: Map, classes: Sequence[MapClass], backdrop: Backdrop, caption: str
+    overview: Overview, classes: Sequence[MapClass], backdrop: Backdrop, caption: str
 ) -> pages.MapPicture:
-    grid, values = _overview(source)
+    grid, values = overview.grid, overview.values
     photograph = backdrop.photograph(grid)
     drawn = [c for c in (*classes, NOT_OBSERVED_CLASS) if not photograph or c.value != OTHER]
     colours = _coloured(values, drawn, OPACITY if photograph else 1)
@@ -64,23 +94,6 @@ def map_picture(
         scale=_scale(grid.width * across),
         north=north,
     )
-
-
-def _overview(source: Map) -> tuple[Grid, Values]:
-    """Every so-manyth pixel, read by window so that memory stays flat."""
-    full = source.grid
-    step = math.ceil(max(full.width, full.height) / LONGEST_SIDE)
-    width, height = math.ceil(full.width / step), math.ceil(full.height / step)
-    values = np.empty((height, width), np.int32)
-    for window in windows_with_progress(full, max(1, WINDOW_SIZE // step) * step):
-        rows, columns = np.ogrid[: window.height : step, : window.width : step]
-        part = source.runs(window).at(rows * window.width + columns)
-        top, left = window.row_off // step, window.col_off // step
-        values[top : top + part.shape[0], left : left + part.shape[1]] = part
-    transform = full.transform @ Affine.scale(step)
-    if transform.determinant > 0:  # Its rows run north, which would show it mirrored.
-        transform, values = transform @ Affine(1, 0, 0, 0, -1, height), values[::-1]
-    return Grid(full.crs, transform, width, height), values
 
 
 def _coloured(values: Values, classes: Sequence[MapClass], opacity: float) -> Image.Image:
@@ -124,10 +137,9 @@ def _zones(zones: Zones, grid: Grid) -> tuple[list[list[float]], list[tuple[floa
     shapes = zones.in_pixels(grid)
     rings = shapely.get_rings(shapely.get_parts(shapely.simplify(shapes, 0.3)))
     on_map = np.flatnonzero(~shapely.is_empty(shapes))
-    labels = [
-        (*shapes[index].point_on_surface().coords[0], zones.names[index][:30])
-        for index in (on_map if len(on_map) <= MOST_ZONE_LABELS else ())
-    ]
+    labelled = on_map if len(on_map) <= MOST_ZONE_LABELS else []
+    middles = {index: shapes[index].point_on_surface() for index in labelled}
+    labels = [(middle.x, middle.y, zones.names[index][:30]) for index, middle in middles.items()]
     return [shapely.get_coordinates(ring).round(1).ravel().tolist() for ring in rings], labels
 
 

@@ -40,7 +40,7 @@ def read_points(
             "{path} has no positions; give a point layer, or columns named longitude and latitude.",
             path=sheet.name,
         )
-    pixels = _pixels(*placed, source.grid)
+    pixels = _pixels(placed, source.grid)
     mapped = _values_at(source, pixels)
     if (off_map := (labels != UNOBSERVED) & (mapped == UNOBSERVED)).any():
         feedback.warn(
@@ -55,7 +55,7 @@ def read_points(
         )
     sample = None
     if written and has_design:
-        moved = ~(np.abs(pixels - _pixels(*written, source.grid)).max(axis=0) <= 0.5)
+        moved = ~(np.abs(pixels - _pixels(written, source.grid)).max(axis=0) <= 0.5)
         usable, sample = _as_drawn(sheet, usable, moved, mapped, source, hectares)
     elif reference.random_sample:
         blank = labels == UNOBSERVED
@@ -142,7 +142,8 @@ def _stratified(strata: Values, hectares: Hectares, source: Map) -> StratifiedSa
     return sample
 
 
-def _pixels(points: np.ndarray, crs: pyproj.CRS, grid: Grid) -> Floats:
+def _pixels(located: tuple[np.ndarray, pyproj.CRS], grid: Grid) -> Floats:
+    points, crs = located
     # A layer of multipoints, as a Shapefile or a GPS may give, has one point in each.
     west, south, *_ = shapely.bounds(points).T
     return point_pixels(west, south, crs, grid)

@@ -23,7 +23,7 @@ from tidewood.measure.layout import KeyFigure
 from tidewood.measure.maps import MapSource, open_map
 from tidewood.measure.model_cards import model_blocks
 from tidewood.measure.origin import imagery_of, unchanged_inputs
-from tidewood.measure.pictures import Backdrop, map_picture
+from tidewood.measure.pictures import Backdrop, Overview, map_picture
 from tidewood.measure.reference import Reference
 from tidewood.measure.series import Series
 from tidewood.measure.summary import AreaSummary
@@ -117,34 +117,36 @@ class _Report:
             summary = AreaSummary.of(self._map, zones, self._job.settings.wanted)
         if zones:
             zones.check_observed(summary.observed)
-        self.figures += summary.key_figures()
+        self.figures += summary.key_figures(" in the zones" if zones else "")
         self._observed = summary.observed
         self.numbers |= {"hectares": summary.hectares(), "unobserved_hectares": summary.unobserved}
         caption = f"Map of {joint_name(summary.chosen)}, {self._dates[-1]}."
         with feedback.stage(0.5, 1):
-            picture = map_picture(self._map, summary.classes, self._backdrop, caption)
+            overview = Overview.of(self._map)
+        picture = map_picture(overview, summary.classes, self._backdrop, caption)
         return [picture, pages.Heading("Area"), *summary.blocks()]
 
     def change(self) -> list[pages.Block]:
         if not self._comparison:
             return []
+        sample, overview = self._job.change_sample, Overview(self._comparison.grid)
         raster = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), "change.tif")
-        with feedback.stage(0, 0.6):
-            pairs = self._comparison.measure(self._job.zones, raster)
+        with feedback.stage(0, 0.8):
+            pairs = self._comparison.measure(
+                self._job.zones, raster if sample else None, overview.add
+            )
         change = Change(self._comparison, pairs, self._dates)
         self.numbers |= {
             name: change.numbers()[name] for name in ("gain_hectares", "loss_hectares")
         }
         period = f"from {change.since} to {change.until}"
         figures, accuracy = change.key_figures(), []
-        with open_map(MapSource(str(raster))) as changes, feedback.stage(0.6, 1):
-            picture = map_picture(changes, change.kinds, self._backdrop, f"Change {period}.")
-            if self._job.change_sample:
-                checked = assess(
-                    changes, Reference(self._job.change_sample), [LOSS.name, GAIN.name]
-                )
-                figures = checked.area_figures(f" since {change.since}{self._ground}") or figures
-                accuracy = [pages.Heading("Accuracy of change"), *checked.blocks()]
+        picture = map_picture(overview, change.kinds, self._backdrop, f"Change {period}.")
+        if sample:
+            with open_map(MapSource(str(raster))) as changes, feedback.stage(0.8, 1):
+                checked = assess(changes, Reference(sample), [LOSS.name, GAIN.name])
+            figures = checked.area_figures(f" since {change.since}{self._ground}") or figures
+            accuracy = [pages.Heading("Accuracy of change"), *checked.blocks()]
         self.figures[-1:-1] = figures
         self.figures += change.coverage(self._observed)
         return [pages.Heading(f"Change {period}"), picture, *change.blocks(), *accuracy]

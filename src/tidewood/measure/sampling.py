@@ -13,7 +13,7 @@ from tidewood.measure.classes import check_shows_absence
 from tidewood.measure.estimates import Marks, Z
 from tidewood.measure.maps import UNOBSERVED, WINDOW_SIZE, Map
 from tidewood.measure.runs import Runs
-from tidewood.measure.tally import sum_by_value, tally_values
+from tidewood.measure.tally import tally_values
 
 MOST_POINTS = 100_000
 # Pixels differ in area, so the points are picked, by area, from this many times as many pixels.
@@ -49,7 +49,7 @@ class Strata:
 
         def read_and_count(window: Window) -> Runs:
             runs = source.runs(window)
-            counts.append(sum_by_value(runs.values, runs.lengths))
+            counts.append(runs.sums(runs.lengths))
             return runs
 
         total = tally_values(source.grid, read_and_count, source.name).total

@@ -11,9 +11,9 @@ from tidewood.measure import pages
 from tidewood.measure.classes import check_shows_absence, choose_classes
 from tidewood.measure.dates import years
 from tidewood.measure.layout import Record, amount, page_table
-from tidewood.measure.maps import UNOBSERVED, Map
+from tidewood.measure.maps import UNOBSERVED, Map, read_runs
 from tidewood.measure.pairs import aligned
-from tidewood.measure.runs import Runs, in_step
+from tidewood.measure.runs import Runs
 from tidewood.measure.summary import AreaSummary
 from tidewood.measure.tally import tally_layers
 from tidewood.measure.zones import Zones
@@ -32,7 +32,7 @@ class Series:
 
         def read(window: Window) -> list[Runs]:
             """Were each date measured on its own ground, a cloudy year would show as loss."""
-            layers = in_step([each.runs(window) for each in maps])
+            layers = read_runs(maps, window)
             hidden = np.logical_or.reduce([runs.values == UNOBSERVED for runs in layers])
             return [runs.holding(np.where(hidden, UNOBSERVED, runs.values)) for runs in layers]
 

@@ -73,12 +73,12 @@ class AreaSummary:
             for entry in classes or [None]
         ]
 
-    def key_figures(self) -> list[KeyFigure]:
+    def key_figures(self, where: str = "") -> list[KeyFigure]:
         kind = "expected from probabilities" if self.expected else "as mapped"
         hidden = "not observed" + (" or outside the area of interest" if self.is_clipped else "")
         share = ratio(self.unobserved, self.unobserved + self.observed)
         return [
-            (f"{amount(self.hectares())} ha", f"{joint_name(self.chosen)}, {kind}"),
+            (f"{amount(self.hectares())} ha", f"{joint_name(self.chosen)}{where}, {kind}"),
             (pages.shown(share, PERCENT), f"{hidden} ({amount(self.unobserved)} ha)"),
         ]
 

@@ -86,14 +86,8 @@ def add_hectares(parts: Iterable[Mapping[int, float]]) -> Hectares:
     return {key: float(total[key]) for key in sorted(total) if total[key] > SMALLEST_HECTARES}
 
 
-def sum_by_value(values: np.ndarray, weights: np.ndarray) -> dict[int, float]:
-    distinct = np.unique(values)
-    sums = np.bincount(distinct.searchsorted(values), weights)
-    return dict(zip(distinct.tolist(), sums.tolist(), strict=True))
-
-
-def windows_with_progress(grid: Grid, size: int = WINDOW_SIZE) -> Iterator[Window]:
-    for window in grid.windows(size):
+def windows_with_progress(grid: Grid) -> Iterator[Window]:
+    for window in grid.windows(WINDOW_SIZE):
         if window.col_off == 0:
             feedback.progress(window.row_off / grid.height)
         yield window
@@ -121,7 +115,7 @@ def _add_up(
             if cover:
                 found = cover.share_out(window, runs, measure)
             else:
-                found = ((0, *each) for each in sum_by_value(runs.values, measure(runs)).items())
+                found = ((0, *each) for each in runs.sums(measure(runs)).items())
             for zone, value, hectares in found:
                 seen.add(value)
                 if len(seen) > limit:

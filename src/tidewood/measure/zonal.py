@@ -41,10 +41,11 @@ class ZoneCover:
             return
         starts, ends = (spans.rows * window.width + side for side in (spans.starts, spans.ends))
         runs = runs.cut(starts, ends)
-        hectares, distinct = measure(runs), np.unique(runs.values)
-        codes = distinct.searchsorted(runs.values)
-        firsts = runs.starts.searchsorted(starts)
-        counts = runs.starts.searchsorted(ends) - firsts
+        hectares, (distinct, codes) = measure(runs), runs.coded()
+        run_at = np.empty(window.width * window.height + 1, np.int32)
+        run_at[runs.starts], run_at[-1] = np.arange(len(codes)), len(codes)
+        firsts = run_at[starts]
+        counts = run_at[ends] - firsts
         turns = np.flatnonzero(np.diff(np.cumsum(counts) // MOST_RUNS_AT_ONCE)) + 1
         for turn in np.split(np.arange(len(counts)), turns):
             zones, covers = spans.shapes[turn], spans.covers[turn]
