@@ -41,17 +41,20 @@ class Evaluator:
         corners = self._corners(chosen, step)
         corners = corners[np.random.default_rng(0).permutation(len(corners))]
         corners = corners[: int(min(len(corners), max(most_pixels / self.tile_size**2, 2)))]
-        middle = np.s_[..., margin : margin + step, margin : margin + step]
         count = max(PIXELS_PER_BATCH // self.tile_size**2, 1)
         for start in range(0, len(corners), count):
+            places = corners[start : start + count]
             tiles = [
                 self.cells.read(image, top - margin, left - margin, self.tile_size, chosen)
-                for image, top, left in corners[start : start + count]
+                for image, top, left in places
             ]
             with torch.no_grad():
                 batch = torch.from_numpy(np.stack([bands for bands, _ in tiles]))
                 logits = self.device.logits(model.eval(), batch).cpu().numpy()
-            for (bands, labels), own in zip(tiles, logits, strict=True):
+            for (image, top, left), (bands, labels), own in zip(places, tiles, logits, strict=True):
+                grid = self.cells.grids[image]
+                rows, columns = min(step, grid.height - top), min(step, grid.width - left)
+                middle = np.s_[..., margin : margin + rows, margin : margin + columns]
                 yield Prediction(bands[middle], labels[middle], own[middle])
 
     def cost(self, chosen: np.ndarray) -> int:

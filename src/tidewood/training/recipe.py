@@ -194,7 +194,9 @@ def load_recipe(name: str | Path | None = None, *overrides: Mapping[str, Any]) -
             name=name,
             names=", ".join(NAMED),
         )
-    return build_recipe(relative_to(path.parent, read_toml(path)), *overrides)
+    if not (settings := read_toml(path)):
+        raise TidewoodError("{path} holds no settings; save the recipe again.", path=path)
+    return build_recipe(relative_to(path.parent, settings), *overrides)
 
 
 def build_recipe(*layers: Mapping[str, Any]) -> Recipe:

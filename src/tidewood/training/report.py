@@ -29,6 +29,7 @@ from tidewood.training.loop import History
 from tidewood.training.scores import worst_area_bias
 
 MOST_EXAMPLES = 5
+MOST_NAMED_IMAGES = 20
 COMPOSITES = (("nir", "red", "green"), ("red", "green", "blue"))
 MEANINGS = {
     "blocks": "Scores come from blocks of ground that were held out of training. They lie near "
@@ -66,10 +67,13 @@ def write_report(
         **{key.replace("_", " ").capitalize(): value for key, value in card.training.items()},
     }
     settings = recipe_text(facts.pop("Recipe"))
+    if len(images := facts.get("Images", ())) > MOST_NAMED_IMAGES:
+        facts["Images"] = f"{len(images):,}, from {images[0]} to {images[-1]}"
     blocks += [Heading("Model"), Facts({**facts, "Recipe": settings})]
-    write_page(
-        path, f"Training report: {card.name}", [*blocks, Bullets(card.limits + card.credits)]
-    )
+    for title, items in (("Limits", card.limits), ("Credits", card.credits)):
+        if items:
+            blocks += [Heading(title), Bullets(items)]
+    write_page(path, f"Training report: {card.name}", blocks)
 
 
 def recipe_text(settings: dict[str, Any]) -> str:
@@ -102,14 +106,26 @@ def _scores(card: ModelCard, refitted: bool) -> Iterator[Block]:
     by_class = [{"Class": name, **_titled(own)} for name, own in scores["classes"].items()]
     yield Table.of(by_class, "By class, over all held-out pixels", FORMATS)
     if len(scores["folds"]) > 1:
-        by_fold = [{"Held out": fold["name"], **_titled(fold)} for fold in scores["folds"]]
-        yield Table.of(by_fold, "By fold; the IoU at the top is the mean of these", FORMATS)
+        yield _by_fold(scores["folds"], card.classes[1:])
     yield Table(
         ["Mapped as", *card.classes],
         [[name, *row] for name, row in zip(card.classes, scores["confusion"], strict=True)],
-        "Confusion matrix in pixels; columns are the labelled classes",
+        "Confusion matrix: pixels, with labels in columns",
         dict.fromkeys(card.classes, ","),
     )
+
+
+def _by_fold(folds: list[dict[str, Any]], classes: list[str]) -> Table:
+    overall = ("iou", "mean_iou", "accuracy")
+    biases = {f"Area bias of {name}": name for name in classes}
+    rows = [
+        {"Held out": fold["name"]}
+        | {COLUMNS[key]: fold[key] for key in overall}
+        | {title: fold["classes"][name]["area_bias"] for title, name in biases.items()}
+        for fold in folds
+    ]
+    formats = FORMATS | dict.fromkeys(biases, FORMATS["Area bias"])
+    return Table.of(rows, "By fold; the IoU at the top is the mean of these", formats)
 
 
 def _titled(scores: dict[str, Any]) -> dict[str, Any]:
@@ -129,8 +145,9 @@ def _curves(runs: list[dict[str, Any]]) -> Picture:
         figure.legend(loc="outside right upper")
         return Picture.of(
             figure,
-            "IoU is on a sample of the held-out ground. Where it steers the run (early stopping, "
-            "the plateau schedule), it is on blocks set aside from the training ground instead.",
+            "IoU here is on a few held-out tiles, so it shows the trend and not the score. Where "
+            "it steers the run (early stopping, the plateau schedule), it is on blocks set aside "
+            "from the training ground instead.",
         )
 
 
@@ -156,7 +173,7 @@ def _examples(card: ModelCard, folds: list[FoldResult]) -> Picture:
         swatches = [Patch(color=entry.colour, label=entry.name) for entry in classes]
         figure.legend(handles=swatches, loc="outside lower center", ncols=min(len(classes), 6))
         caption = (
-            "Chosen for their labels, not their results. White is not held-out labelled ground."
+            "Chosen for their labels, not their results. White is unlabelled or training ground."
         )
         return Picture.of(figure, caption, photograph=True)
 

@@ -60,6 +60,7 @@ def test_settings_given_together_all_hold():
         ('teacher = "C:\\Users\\big.onnx"', "single quotes"),
         ('base = "seagrass"', "no recipe called seagrass"),
         ("card = 3", "table"),
+        ("", "holds no settings"),
         ('base = "fine-tune"', "needs a model to start from"),
     ],
 )

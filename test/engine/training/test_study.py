@@ -77,7 +77,9 @@ def test_a_study_in_miniature_and_its_extension(marsh, command, tmp_path, messag
     assert iou["reference"] > iou["imagery only"] + 0.2
     assert iou["reference"] > iou["<b>still</b>"] + 0.2
     content = page.read_text(encoding="utf-8")
-    assert all(part in content for part in ("Friedman", "height only", "data:image/png"))
+    assert all(
+        part in content for part in ("Friedman", "height only", "area bias", "data:image/png")
+    )
     assert "<b>still" not in content
 
 

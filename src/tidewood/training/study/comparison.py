@@ -21,6 +21,7 @@ class Outcome:
     strategy: str
     folds: list[dict[str, Any]]  # The scores of each.
     histories: list[dict[str, Any]]
+    worst_area_bias: float | None = None
 
     @property
     def ious(self) -> np.ndarray:

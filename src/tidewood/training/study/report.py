@@ -11,24 +11,37 @@ from tidewood.training.report import MEANINGS, recipe_text
 from tidewood.training.study.comparison import Comparison, Effect, Outcome
 from tidewood.training.study.design import BANDS_AXIS, REFERENCE
 
-EFFECT_FORMATS = {"IoU": ".3f", "SD": ".3f", "Change": "+.3f", "Cohen's d": "+.2f"}
+EFFECT_FORMATS = {
+    "IoU": ".3f",
+    "SD": ".3f",
+    "Change": "+z.3f",
+    "Cohen's d": "+z.2f",
+    "Worst area bias": "+z.0%",
+}
 TEST_FORMATS = {"Statistic": ".2f", "p": ".4f", "Adjusted p": ".4f"}
 
 
 def write_study_report(
-    path: Path, name: str, comparison: Comparison, reference: Recipe, classes: list[str]
+    path: Path,
+    name: str,
+    comparison: Comparison,
+    reference: Recipe,
+    classes: list[str],
+    warnings: list[Paragraph],
 ) -> None:
     by_strategy = [e for e in comparison.effects if e.outcome.axis != BANDS_AXIS]
     by_band = [e for e in comparison.effects if e.outcome.axis == BANDS_AXIS]
     folds = len(by_strategy[0].outcome.folds)
     blocks: list[Block] = [
+        *warnings,
         Paragraph(
             f"IoU of {', '.join(classes[1:])} over {folds} folds. Each strategy changes one part "
             f"of the reference recipe. {MEANINGS[reference.validation]}"
         ),
         Paragraph(
             "The best of many strategies owes part of its score to luck, so score the recipe that "
-            "you choose on ground that this study did not use."
+            "you choose on ground that this study did not use. A strategy can also raise IoU by "
+            "mapping too much, so read its area bias too."
         ),
         _heat_map(by_strategy, comparison),
     ]
@@ -58,7 +71,7 @@ def runs_table(outcomes: list[Outcome]) -> Table:
                 **{
                     f"{key} {name}": own[key]
                     for name, own in list(fold["classes"].items())[1:]
-                    for key in ("precision", "recall", "f1")
+                    for key in ("precision", "recall", "f1", "area_bias")
                 },
                 "steps": history["steps"],
                 "seconds": round(history["seconds"], 1),
@@ -74,7 +87,10 @@ def _label(outcome: Outcome) -> str:
 
 
 def _effects(effects: list[Effect], caption: str) -> Table:
-    rows = [[_label(e.outcome), e.mean, e.deviation, e.change, e.cohens_d] for e in effects]
+    rows = [
+        [_label(e.outcome), e.mean, e.deviation, e.change, e.cohens_d, e.outcome.worst_area_bias]
+        for e in effects
+    ]
     return Table(["Strategy", *EFFECT_FORMATS], rows, caption, EFFECT_FORMATS)
 
 
@@ -93,13 +109,13 @@ def _heat_map(effects: list[Effect], comparison: Comparison) -> Picture:
     networks = list(dict.fromkeys(effect.outcome.network for effect in effects))
     outcomes = [effect.outcome for effect in effects if effect.outcome.network == networks[0]]
     points = 100 * np.reshape([effect.change for effect in effects], (len(networks), -1)).T
-    limit = max(np.abs(points).max(), 1)
+    limit = np.nanmax(np.abs(points), initial=1)
     with plotting(1 + 0.28 * len(outcomes)) as figure:
         axes = figure.subplots()
         cells = axes.imshow(points, "RdBu", aspect="auto", vmin=-limit, vmax=limit)
         for (row, column), value in np.ndenumerate(points):
             colour = "white" if abs(value) > 0.6 * limit else "black"
-            axes.text(column, row, f"{value:+.1f}", ha="center", va="center", color=colour)
+            axes.text(column, row, f"{value:+z.1f}", ha="center", va="center", color=colour)
         for test in (test for test in comparison.tests if test.significant):
             rows = [row for row, outcome in enumerate(outcomes) if outcome.axis == test.axis]
             corner = networks.index(test.network) - 0.5, rows[0] - 0.5

@@ -9,6 +9,7 @@ from typing import Any
 from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.imagery.names import HEIGHT
+from tidewood.measure.pages import cautions
 from tidewood.measure.tables import check_table_name, write_table
 from tidewood.outputs import staged_outputs
 from tidewood.training.cells import Cells
@@ -17,7 +18,7 @@ from tidewood.training.device import choose_device
 from tidewood.training.experiment import Experiment
 from tidewood.training.models import Origin
 from tidewood.training.preparation import prepared_cells
-from tidewood.training.scores import summarise
+from tidewood.training.scores import summarise, worst_area_bias
 from tidewood.training.splits import Fold, make_folds
 from tidewood.training.study.comparison import Outcome, compare
 from tidewood.training.study.design import BANDS_AXIS, REFERENCE, Arm, Design, read_design
@@ -41,7 +42,7 @@ def run_study(
     # All at once, so that missing weights stop the study now and not days into it.
     origins = [Origin(arm.recipe) for arm in design.arms]
     widest = max(origins, key=lambda origin: max(origin.tile_size, origin.recipe.patch))
-    with staged_outputs([file, *design.data.files]) as staging:
+    with staged_outputs([file, *design.data.files]) as staging, cautions() as warnings:
         report_path, table_path = staging.path(output), staging.path(table)
         chosen = choose_device(device, threads)
         with prepared_cells(design.data, widest, report_path.parent, PREPARED) as cells:
@@ -57,7 +58,8 @@ def run_study(
                     with feedback.stage(done / len(experiments), (done + 1) / len(experiments)):
                         outcomes.append(_run_arm(arm, experiment, folds))
         comparison = compare(outcomes)
-        write_study_report(report_path, file.stem, comparison, design.arms[0].recipe, cells.classes)
+        reference = design.arms[0].recipe
+        write_study_report(report_path, file.stem, comparison, reference, cells.classes, warnings)
         write_table(table_path, runs_table(outcomes))
     significant = sum(test.significant for test in comparison.tests)
     return {
@@ -95,7 +97,7 @@ def _run_arm(arm: Arm, experiment: Experiment, folds: list[Fold]) -> Outcome:
         with feedback.stage(number / len(folds), (number + 1) / len(folds)):
             seconds = 60 * (recipe.minutes or math.inf)
             results.append(experiment.run_fold(fold, number, seconds, examples=False))
-    scores = summarise(results, experiment.cells.classes, recipe.validation)
-    return Outcome(
-        recipe.network, arm.axis, arm.strategy, scores["folds"], [r["history"] for r in results]
-    )
+    classes, histories = experiment.cells.classes, [result["history"] for result in results]
+    scores = summarise(results, classes, recipe.validation)
+    bias = worst_area_bias(scores, classes)
+    return Outcome(recipe.network, arm.axis, arm.strategy, scores["folds"], histories, bias)
