@@ -1,11 +1,13 @@
 """What Prepare imagery, Get Sentinel-2 composite and Pan-sharpen share."""
 
+from dataclasses import dataclass
+
 from qgis.core import (
     QgsProcessingParameterDateTime,
     QgsProcessingParameterDefinition,
     QgsProcessingParameters,
 )
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QDate, Qt
 
 from ..i18n import tr
 from ..ui import styles
@@ -15,10 +17,15 @@ from .outputs import NumberResult, RasterOutput
 from .setting_fields import THREADS
 
 
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Date(Parameter):
+    days_ago: int = 0  # the day that the dialog opens on
+
     def definition(self) -> QgsProcessingParameterDefinition:
         kind = QgsProcessingParameterDateTime.Type.Date
-        return QgsProcessingParameterDateTime(self.name, self.label, kind)
+        definition = QgsProcessingParameterDateTime(self.name, self.label, kind)
+        definition.setGuiDefaultValueOverride(QDate.currentDate().addDays(-self.days_ago))
+        return definition
 
     def values(self, run: Run) -> list[str]:
         date = run.read(self.name, QgsProcessingParameters.parameterAsDate)

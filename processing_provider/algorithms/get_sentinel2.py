@@ -44,7 +44,13 @@ ALGORITHM = Declaration(
             tr("Such as that of the map canvas."),
             optional=True,
         ),
-        Date("START", "--start", tr("First day"), tr("On cloudy coasts, allow several months.")),
+        Date(
+            "START",
+            "--start",
+            tr("First day"),
+            tr("On cloudy coasts, allow several months."),
+            days_ago=365,
+        ),
         Date("END", "--end", tr("Last day"), tr("Scenes of this day are included.")),
         COMPOSITE_METHOD,
         Number(

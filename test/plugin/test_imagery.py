@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from osgeo import gdal
-from qgis.core import QgsProcessingException, QgsRasterLayer
+from qgis.core import QgsApplication, QgsProcessingException, QgsRasterLayer
 from qgis.PyQt.QtCore import QDate
 
 from benchmarks.imagery_catalogue import serving
@@ -77,3 +77,9 @@ def test_pan_sharpening_restores_detail(estuary, tmp_path, run):
     )
     assert results["PIXEL_SIZE"] == pytest.approx(10, abs=0.01)
     assert np.abs(counts(results["OUTPUT"])[3] - counts(pan)).mean() < 10
+
+
+def test_the_dialog_opens_on_the_past_year(plugin):
+    algorithm = QgsApplication.processingRegistry().algorithmById("tidewood:getsentinel2")
+    start, end = (algorithm.parameterDefinition(n).defaultValueForGui() for n in ("START", "END"))
+    assert start.daysTo(end) == 365

@@ -4,7 +4,7 @@ import numpy as np
 
 from tidewood.errors import TidewoodError
 from tidewood.imagery import radiometry
-from tidewood.imagery.names import HEIGHT
+from tidewood.imagery.names import light_among
 from tidewood.imagery.product import Product
 from tidewood.imagery.sampling import windows_within
 from tidewood.imagery.scene import Scene
@@ -12,14 +12,15 @@ from tidewood.imagery.source import ImageSource
 
 
 def check_tiles_agree(scene: Scene, product: Product, source: ImageSource) -> None:
-    may_differ = len(product.tile_bounds) > 1 and HEIGHT not in scene.bands
-    if not (may_differ and radiometry.may_hide_shift(scene.calibrations, source)):
+    if len(product.tile_bounds) < 2 or not radiometry.may_hide_shift(scene.calibrations, source):
         return
+    light = light_among(scene.bands)
+    planes = [scene.bands.index(band) for band in light]
     samples = {}
     for name, bounds in list(product.tile_bounds.items())[:: len(product.tile_bounds) // 32 + 1]:
         pixels = map(scene.read, windows_within(bounds, scene.grid))
-        samples[name] = np.concatenate([values[:, valid] for values, valid in pixels], axis=1)
-    radiometry.check_same_shift(scene.bands, samples)
+        samples[name] = np.hstack([values[planes][:, valid] for values, valid in pixels])
+    radiometry.check_same_shift(light, samples)
 
 
 def check_corrected(scene: Scene, product: Product, source: ImageSource) -> None:

@@ -20,6 +20,7 @@ from tidewood.rasters import PROVENANCE_TAG
 
 # Tiles share their rims at most. More than this is another image of the same place.
 MOST_OVERLAP = 0.6
+_NO_OVERLAP = 1e-7  # but for rounding
 
 
 class SeveralImagesError(TidewoodError):
@@ -85,7 +86,7 @@ def mosaic(tiles: Sequence[Tile], name: str, as_floats: bool = False) -> str:
     if len(tiles) == 1:
         return first.raster
     _check_alike(tiles, name)
-    _check_side_by_side(tiles, name)
+    overlap = _most_overlap(tiles, name)
     across, down = np.min([tile.pixel_size for tile in tiles], axis=0).tolist()
     corners = np.array([tile.bounds for tile in tiles])
     left, bottom = corners[:, :2].min(axis=0).tolist()
@@ -93,10 +94,14 @@ def mosaic(tiles: Sequence[Tile], name: str, as_floats: bool = False) -> str:
     nodata = math.nan if as_floats else first.nodata
     if nodata is None and first.bands[0][0].startswith("float"):
         nodata = math.nan
+    # Where no tile's gaps can cover another tile, GDAL copies the pixels much faster.
+    plain = overlap < _NO_OVERLAP and not as_floats and len({str(t.nodata) for t in tiles}) == 1
+    transparencies = ["" if plain and not t.masked else _transparency(t, as_floats) for t in tiles]
     bands = []
     for index, (dtype, description, colour, scale, offset) in enumerate(first.bands, 1):
         sources = "".join(
-            _source(tile, index, left, top, across, down, not as_floats) for tile in tiles
+            _source(tile, index, left, top, across, down, transparency)
+            for tile, transparency in zip(tiles, transparencies, strict=True)
         )
         kind = typename_fwd[dtype_rev["float32" if as_floats else dtype]]
         bands.append(
@@ -116,8 +121,20 @@ def mosaic(tiles: Sequence[Tile], name: str, as_floats: bool = False) -> str:
     )
 
 
+def _transparency(tile: Tile, zero_is_value: bool) -> str:
+    if tile.masked:
+        return "<UseMaskBand>true</UseMaskBand>"
+    if tile.nodata is not None:
+        return f"<NODATA>{tile.nodata!r}</NODATA>"
+    if tile.bands[0][0].startswith("float"):
+        return "<NODATA>nan</NODATA>"
+    is_picture = len(tile.bands) > 1 and tile.bands[0][0] == "uint8"
+    # The empty side of a satellite's tile must not cover its neighbour where they overlap.
+    return "" if zero_is_value or is_picture else "<NODATA>0</NODATA>"
+
+
 def _source(
-    tile: Tile, index: int, left: float, top: float, across: float, down: float, zero_is_fill: bool
+    tile: Tile, index: int, left: float, top: float, across: float, down: float, transparency: str
 ) -> str:
     bounds = tile.bounds
     # Rounding keeps GDAL from resampling tiles that fit the grid but for floating-point noise.
@@ -130,17 +147,7 @@ def _source(
             (bounds.top - bounds.bottom) / down,
         )
     )
-    if tile.masked:
-        kind, transparency = "ComplexSource", "<UseMaskBand>true</UseMaskBand>"
-    elif tile.nodata is not None:
-        kind, transparency = "ComplexSource", f"<NODATA>{tile.nodata!r}</NODATA>"
-    elif tile.bands[0][0].startswith("float"):
-        kind, transparency = "ComplexSource", "<NODATA>nan</NODATA>"
-    elif zero_is_fill and (len(tile.bands) == 1 or tile.bands[0][0] != "uint8"):
-        # The empty side of a satellite's tile must not cover its neighbour where they overlap.
-        kind, transparency = "ComplexSource", "<NODATA>0</NODATA>"
-    else:
-        kind, transparency = "SimpleSource", ""
+    kind = "ComplexSource" if transparency else "SimpleSource"
     path = tile.raster if tile.raster.startswith("/vsi") else os.path.abspath(tile.raster)
     return (
         f"<{kind}><SourceFilename>{escape(path)}</SourceFilename><SourceBand>{index}</SourceBand>"
@@ -163,7 +170,9 @@ def _check_alike(tiles: Sequence[Tile], name: str) -> None:
             )
 
 
-def _check_side_by_side(tiles: Sequence[Tile], name: str) -> None:
+def _most_overlap(tiles: Sequence[Tile], name: str) -> float:
+    """As a share of the smaller tile. Tiles that are not side by side are refused."""
+    most = 0.0
     corners = np.array([tile.bounds for tile in tiles])
     low, high = corners[:, :2], corners[:, 2:]
     areas = (high - low).prod(axis=1)
@@ -171,8 +180,9 @@ def _check_side_by_side(tiles: Sequence[Tile], name: str) -> None:
         earlier = slice(position)
         sides = np.minimum(high[earlier], high[position]) - np.maximum(low[earlier], low[position])
         shares = sides.clip(0).prod(axis=1) / np.minimum(areas[earlier], areas[position])
-        if shares.max() > MOST_OVERLAP:
+        if (most := max(most, shares.max())) > MOST_OVERLAP:
             raise several_images(name, tiles[shares.argmax()].raster, tile.raster)
+    return most
 
 
 def several_images(name: str, first: str, second: str) -> TidewoodError:

@@ -72,6 +72,7 @@ _WHOLE_LABELS = {
 }
 _NUMBER = re.compile(r"(?<![^_])(?:sr_|st_|toa_)?b(?:and)?_?0?(8a|1[0-2]|[1-9])(?![^_])")
 _WORDS = {name: re.compile(f"(?<![^_])(?:{words})(?![^_])") for name, words in _SPELLINGS.items()}
+_OTHER_LIGHT = re.compile(r"pan|yellow|(b|band)?_?\d.*")
 _PRODUCT_NAMES = {
     "landsat8": r"l[co]0?[89]|landsat_?[89]|hls_l30",
     "landsat7": r"l[et]0?[457]|landsat_?[457]",
@@ -120,6 +121,12 @@ def at_wavelength(wavelength: float) -> str | None:
     nanometres = wavelength * 1000 if wavelength < 20 else wavelength
     nearest = min(WAVELENGTHS, key=lambda name: abs(WAVELENGTHS[name] - nanometres))
     return nearest if abs(nanometres / WAVELENGTHS[nearest] - 1) < 0.03 else None
+
+
+def light_among(bands: Sequence[str]) -> list[str]:
+    """Beside bands that are known to be light, an index or a temperature is something else."""
+    light = [band for band in bands if band in REFLECTIVE or _OTHER_LIGHT.fullmatch(band)]
+    return light or [band for band in bands if band != HEIGHT]
 
 
 def by_wavelength(name: str) -> int:

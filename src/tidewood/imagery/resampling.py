@@ -132,13 +132,17 @@ def source_positions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where positions in the pixels of `target` lie in those of `source`; NaN if out of reach."""
     with np.errstate(invalid="ignore"):
-        xs, ys = target.transform @ (columns, rows)
+        xs, ys = _applied(target.transform, columns, rows)
         if target.crs != source.crs:
             try:
                 xs, ys = map(np.array, transform_points(target.crs, source.crs, xs, ys))
             except Exception:  # GDAL's error classes are private; the place is outside that CRS
                 return np.full_like(columns, np.nan), np.full_like(rows, np.nan)
-        return ~source.transform @ (xs, ys)
+        return _applied(~source.transform, xs, ys)
+
+
+def _applied(step: Affine, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return step.a * xs + step.b * ys + step.c, step.d * xs + step.e * ys + step.f
 
 
 def _source_pixels_per_pixel(target: Grid, source: Grid) -> tuple[float, float]:

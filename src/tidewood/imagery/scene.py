@@ -14,7 +14,7 @@ from tidewood.imagery.clouds import HEART, CloudTest
 from tidewood.imagery.files import display_name, one_spelling
 from tidewood.imagery.layer import Layer, zero_hidden
 from tidewood.imagery.masks import CLASSIFIERS
-from tidewood.imagery.names import HEIGHT
+from tidewood.imagery.names import HEIGHT, light_among
 from tidewood.imagery.product import Band, Calibration, Product
 from tidewood.imagery.resampling import AT_ALL_OBSERVED, Pixels, resample
 from tidewood.imagery.sampling import spread_windows
@@ -157,10 +157,12 @@ class Scene:
 
     def calibrate(self, source: ImageSource, units: Units) -> None:
         """Until this is called, the scene reads stored values."""
-        found = {band: band.calibration for band in self._bands if band.name == HEIGHT}
         spectral = [band for band in self._bands if band.name != HEIGHT]
+        if units == "reflectance":
+            spectral = [band for band in spectral if band.name in light_among(self.bands)]
+        found = {band: band.calibration for band in self._bands if band not in spectral}
         if units == "reflectance" and spectral:
-            stored = self.sample()[[band.name != HEIGHT for band in self._bands]]
+            stored = self.sample()[[band in spectral for band in self._bands]]
             calibrations = radiometry.calibrate(spectral, stored, source, self.name)
             found.update(zip(spectral, calibrations, strict=True))
         elif units == "byte" and spectral:

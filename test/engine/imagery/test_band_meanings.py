@@ -162,3 +162,17 @@ def test_colour_bands_alone_cannot_hide_an_offset(scene, tmp_path, read):
     assert read(scene.write(tmp_path / "a.tif", scene.counts[:3], colours), colours)[1].any()
     with pytest.raises(TidewoodError, match="set --offset"):
         read(scene.write(tmp_path / "b.tif", scene.shifted[:3], colours), colours)
+
+
+@pytest.mark.parametrize("divisor", [1, 10000])
+def test_an_index_beside_the_bands_is_not_reflectance(divisor, scene, tmp_path, read, run, written):
+    green, swir = np.maximum(scene.counts[[1, 4]], 1.0)
+    index = (green - swir) / (green + swir)
+    assert (index < -0.5).any()
+    planes, bands = scene.floats([*scene.shifted / divisor, index]), [*COMMON, "mndwi"]
+    path = scene.write(tmp_path / "a.tif", planes, bands)
+    values, valid = read(path, bands)
+    assert np.array_equal(valid, scene.valid)
+    assert np.allclose(values, [*scene.counts / 10000, index], atol=1e-6)
+    run("prepare", path, "--keep=mndwi,red", "-o", tmp_path / "b.tif")
+    assert np.allclose(written(tmp_path / "b.tif")[0][0], planes[-1], equal_nan=True)

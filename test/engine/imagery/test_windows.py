@@ -1,5 +1,7 @@
 """Reading by window: the same pixels as reading whole, and nothing decoded twice."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import psutil
 import pytest
@@ -11,7 +13,9 @@ from rasterio.windows import Window
 
 from benchmarks.imagery_forms import COMMON, Original, band_files
 from tidewood.grid import Grid
-from tidewood.imagery import ImageSource, open_scene
+from tidewood.imagery import ImageSource, block_cache, open_scene
+from tidewood.imagery.preparation.inputs import open_inputs
+from tidewood.imagery.preparation.prepare import PrepareSettings, StackPaths, write_composite
 
 
 @pytest.mark.parametrize("step", [Affine.identity(), Affine.scale(1.7), Affine.rotation(10)])
@@ -52,5 +56,28 @@ def test_wide_strips_are_read_once_and_the_cache_is_given_back(scene, tmp_path):
                 opened.read(window)
             assert psutil.Process().io_counters().read_chars - before < 1.05 * path.stat().st_size
         assert get_gdal_config("GDAL_CACHEMAX") == small
+    finally:
+        set_gdal_config("GDAL_CACHEMAX", usual)
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="counts the bytes that the process reads")
+def test_large_blocks_are_read_once_where_a_row_of_them_cannot_be_kept(
+    scene, tmp_path, monkeypatch
+):
+    wide = Original(np.tile(scene.counts[2:4, :128], (1, 8, 20)), scene.crs, scene.transform)
+    layout = {"names": None, "blockxsize": 1024, "blockysize": 1024, "compress": None}
+    for plane, name in zip(wide.counts, ("red", "nir"), strict=True):
+        path = wide.write(tmp_path / f"{name}.tif", plane, **layout)
+    usual, small = get_gdal_config("GDAL_CACHEMAX"), 12 << 20
+    monkeypatch.setattr(block_cache, "MOST_BYTES", small)
+    set_gdal_config("GDAL_CACHEMAX", small)
+    try:
+        with ExitStack() as stack:
+            looks = [open_inputs([ImageSource(path)], [], stack)]
+            before = psutil.Process().io_counters().read_chars
+            write_composite(looks, StackPaths(tmp_path / "b.tif"), PrepareSettings(threads=1), {})
+            assert (
+                psutil.Process().io_counters().read_chars - before < 1.2 * 2 * path.stat().st_size
+            )
     finally:
         set_gdal_config("GDAL_CACHEMAX", usual)

@@ -1,6 +1,6 @@
 """The ground that an output is clipped to. A pixel is inside when its centre is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,12 +78,11 @@ def inside(shape: shapely.Geometry, window: Window, all_touched: bool = False) -
 
 
 def windows_inside(
-    grid: Grid, side: int, shape: shapely.Geometry | None
+    windows: Sequence[Window], shape: shapely.Geometry | None
 ) -> Iterator[tuple[Window, np.ndarray]]:
     """Each window that the shape reaches, with the pixels that it covers. Reports progress."""
-    for window in grid.windows(side):
-        done = window.row_off * grid.width + window.col_off * window.height
-        feedback.progress(done / (grid.width * grid.height))
+    for done, window in enumerate(windows):
+        feedback.progress(done / len(windows))
         within = inside(shape, window) if shape else np.ones((window.height, window.width), bool)
         if within.any():
             yield window, within

@@ -187,7 +187,7 @@ class _Pair:
             self.image.scene.bytes_to_keep(coarse_side, coarse_side)
             + self._pan.bytes_to_keep(coarse_side * self._ratio, coarse_side * self._ratio)
         )
-        for window, within in windows_inside(grid, side, shape):
+        for window, within in windows_inside(list(grid.windows(side)), shape):
             yield window, within, self._patch(grid, window, HALO)
 
     def _patch(self, grid: Grid, window: Window, halo: int) -> Patch:

@@ -110,7 +110,7 @@ def write_composite(
         counts = paths.count and stack.enter_context(
             float_raster(paths.count, grid, ["clear looks"], record)
         )
-        for window, within in windows_inside(grid, _window_side(inputs), shape):
+        for window, within in windows_inside(_windows(grid, inputs), shape):
             near = [[image for image, reach in look if _meet(reach, window)] for look in placed]
             near = [look for look in near if look] or [inputs[:1]]
             values, count = _composited(near, grid.crop(window), settings.method, pool)
@@ -147,11 +147,19 @@ def result(paths: StackPaths, figures: dict[str, Any]) -> dict[str, Any]:
     return {"summary": "\n".join(lines), "output": str(paths.stack), **figures}
 
 
-def _window_side(inputs: Sequence[Input]) -> int:
+def _windows(grid: Grid, inputs: Sequence[Input]) -> list[Window]:
     planes = len(inputs) * len(inputs[0].scene.bands)
     side = 2 * BLOCK if planes * 4 * (2 * BLOCK) ** 2 <= MOST_WINDOW_BYTES else BLOCK
-    block_cache.reserve(sum(image.scene.bytes_to_keep(side, side) for image in inputs))
-    return side
+    row_bytes = sum(image.scene.bytes_to_keep(side, side) for image in inputs)
+    block_cache.reserve(row_bytes)
+    # Where a row of every image's blocks cannot be kept, each block is finished before the next.
+    in_rows = row_bytes <= block_cache.MOST_BYTES
+    return list(grid.windows(side)) if in_rows else sorted(grid.windows(side), key=_z_order)
+
+
+def _z_order(window: Window) -> int:
+    """The bits of the row and the column, in turn."""
+    return 2 * int(f"{window.row_off:b}", 4) + int(f"{window.col_off:b}", 4)
 
 
 def _meet(bounds: tuple[float, float, float, float], window: Window) -> bool:

@@ -10,7 +10,7 @@ from rasterio.io import DatasetWriter
 
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
-from tidewood.imagery.names import HEIGHT
+from tidewood.imagery.names import HEIGHT, REFLECTIVE
 from tidewood.imagery.raster_bands import PICTURE, REFLECTANCE_TAG, STORED
 from tidewood.rasters import BLOCK, geotiff
 
@@ -51,7 +51,8 @@ def stack_raster(
             width=grid.width,
             height=grid.height,
         )
-    in_floats = kind == STORED or HEIGHT in bands
+    beyond_light = HEIGHT in bands if kind == PICTURE else not set(bands) <= set(REFLECTIVE)
+    in_floats = kind == STORED or beyond_light
     factor = 1 if in_floats or kind == PICTURE else COUNTS_PER_REFLECTANCE
     limits = (0, 255) if kind == PICTURE else (NODATA + 1, -NODATA - 1)
     profile: dict[str, object] = {"dtype": "int16", "nodata": NODATA, "predictor": 2}
