@@ -18,7 +18,7 @@ from ..ui import icon, icon_path
 from .engine import Result, run_engine
 from .field import Field, Parameter, Run
 from .outputs import Destination
-from .overwriting import open_layers, reserved_outputs
+from .overwriting import open_layers, require_unused_outputs
 
 GROUPS = {
     "imagery": tr("Imagery"),
@@ -130,8 +130,8 @@ class EngineAlgorithm(QgsProcessingAlgorithm):
         # QGIS loads only the outputs that were named in this thread's context.
         run = Run(self, parameters, context, feedback, self.input_files)
         command = [*self.declaration.command, *self.inputs, *self._arguments(run, of_outputs=True)]
-        with reserved_outputs(run, self.open_layers):
-            result = self.declaration.runner(command, self.declaration.labels(), feedback)
+        require_unused_outputs(run, self.open_layers)
+        result = self.declaration.runner(command, self.declaration.labels(), feedback)
         # Set apart, as these are the lines that the user ran it for.
         feedback.pushInfo(f"\n{result['summary']}\n")
         outputs: dict[str, object] = {}

@@ -1,18 +1,13 @@
 """Refuse the outputs that QGIS knows to be in use, and that the engine cannot know about."""
 
 import os
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from qgis.core import QgsProcessingContext, QgsProcessingException
 
 from ..i18n import tr
 from .field import Run, layer_file
-
-_being_written: set[Path] = set()
-_lock = threading.Lock()
 
 
 def open_layers(context: QgsProcessingContext) -> dict[str, str]:
@@ -21,22 +16,9 @@ def open_layers(context: QgsProcessingContext) -> dict[str, str]:
     return {layer_file(layer): layer.name() for layer in layers}
 
 
-@contextmanager
-def reserved_outputs(run: Run, layers: Mapping[str, str]) -> Iterator[None]:
-    """Two runs into one file would leave the hectares of one beside the map of the other."""
-    paths = {Path(path).resolve() for path in run.destinations.values()}
-    for path in filter(os.path.isfile, paths):
-        _require_unused(path, run.input_files, layers)
-    with _lock:
-        if taken := paths & _being_written:
-            message = tr("Another run is writing {path}; wait for it, or choose another name.")
-            raise QgsProcessingException(message.format(path=min(taken)))
-        _being_written.update(paths)
-    try:
-        yield
-    finally:
-        with _lock:
-            _being_written.difference_update(paths)
+def require_unused_outputs(run: Run, layers: Mapping[str, str]) -> None:
+    for path in filter(os.path.isfile, run.destinations.values()):
+        _require_unused(Path(path), run.input_files, layers)
 
 
 def _require_unused(path: Path, inputs: list[str], layers: Mapping[str, str]) -> None:

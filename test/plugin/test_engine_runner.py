@@ -9,7 +9,12 @@ from pathlib import Path
 
 import pytest
 from osgeo import gdal
-from qgis.core import QgsProcessingException, QgsSettings
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsSettings,
+)
 from tidewood_qgis.processing_provider import child, environments, interpreter, settings
 
 MAP = "tidewood:mapmangroveextent"
@@ -62,6 +67,23 @@ def test_a_killed_engine_is_reported_and_leaves_nothing(run, long_job, feedback,
     feedback.progressChanged.connect(lambda percentage: percentage and children[0].kill())
     with pytest.raises(QgsProcessingException, match="stopped before it had finished"):
         run(MAP, **long_job)
+
+
+def test_a_second_run_into_the_same_file_is_refused(run, long_job, estuary, feedback, plugin):
+    second = QgsProcessingFeedback()
+
+    def start_another(percentage):
+        if percentage > 0 and not feedback.isCanceled():
+            values = {"INPUT": str(estuary), "MODEL": "fast", "OUTPUT": str(long_job["OUTPUT"])}
+            plugin.provider.algorithm("mapmangroveextent").run(
+                values, QgsProcessingContext(), second
+            )
+            feedback.cancel()
+
+    feedback.progressChanged.connect(start_another)
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run(MAP, **long_job)
+    assert "Another run is writing" in second.textLog()
 
 
 def test_the_engine_stops_and_tidies_up_when_qgis_dies(long_job):

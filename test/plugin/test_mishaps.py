@@ -110,19 +110,16 @@ def test_a_full_disk(run, estuary, old_map, restrict_engine, kilobytes, output, 
         run(MAP, INPUT=estuary, MODEL="fast", **outputs)
 
 
-def test_two_runs_at_once_agree_and_never_share_a_file(estuary, plugin, tmp_path):
+def test_two_runs_at_once_agree(estuary, plugin, tmp_path):
     def map_into(name):
         algorithm = plugin.provider.algorithm("mapmangroveextent").create()
         values = {"INPUT": str(estuary), "MODEL": "fast", "OUTPUT": str(tmp_path / name)}
-        feedback = QgsProcessingFeedback()
-        results, _ = algorithm.run(values, QgsProcessingContext(), feedback)
-        return results.get("HECTARES"), feedback.textLog()
+        results, _ = algorithm.run(values, QgsProcessingContext(), QgsProcessingFeedback())
+        return results["HECTARES"]
 
-    with ThreadPoolExecutor(3) as pool:
-        (hectares, _), *rivals = pool.map(map_into, ["a.tif", "b.tif", "b.tif"])
+    with ThreadPoolExecutor(2) as pool:
+        hectares, again = pool.map(map_into, ["a.tif", "b.tif"])
 
-    assert hectares > 0
-    assert {result for result, _ in rivals} == {hectares, None}
-    assert any("Another run is writing" in log for _, log in rivals)
+    assert hectares == again > 0
     first, second = (gdal.Open(str(path)).ReadAsArray() for path in tmp_path.iterdir())
     assert (first == second).all()
