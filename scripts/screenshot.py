@@ -92,7 +92,7 @@ def add_view_of_imagery(estuary: QgsRasterLayer) -> None:
     themes.insert("imagery", themes.createThemeFromCurrentState(*tree))
     view = iface.createNewMapCanvas("Sentinel-2")
     view.setTheme("imagery")
-    dock = next(dock for dock in window.findChildren(QDockWidget) if dock.isAncestorOf(view))
+    dock = dock_of(view)
     layers, toolbox = (window.findChild(QDockWidget, n) for n in ("Layers", "ProcessingToolbox"))
     dock.setFloating(False)
     window.splitDockWidget(layers, dock, Qt.Orientation.Horizontal)
@@ -140,10 +140,13 @@ def map_in_batch(estuary: QgsRasterLayer, folder: Path) -> None:
 def map_in_console() -> None:
     page = Path("docs/qgis.md").read_text(encoding="utf-8")
     example = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0]
-    dock = console.show_console()
+    panel = console.show_console()
+    dock = dock_of(panel.console)
+    dock.setFloating(True)
+    dock.resize(960, 300)
     for line in example.splitlines():
-        dock.console.shell.runCommand(line)
-    save(dock.console, "qgis-console")
+        panel.console.shell.runCommand(line)
+    save(panel.console, "qgis-console")
     dock.hide()
 
 
@@ -171,6 +174,10 @@ def open_in_modeller() -> None:
     dialog.setGeometry(0, 0, 1330, 680)
     dialog.show()
     save(dialog, "qgis-modeller")
+
+
+def dock_of(widget: QWidget) -> QDockWidget:
+    return next(d for d in iface.mainWindow().findChildren(QDockWidget) if d.isAncestorOf(widget))
 
 
 def show(dialog: QDialog, width: int, height: int) -> None:
