@@ -5,8 +5,8 @@ import csv
 import pytest
 from osgeo import gdal
 from qgis.core import QgsApplication
-from tidewood_qgis.processing_provider.provider import EXAMPLES
 from tidewood_qgis.processing_provider.interpreter import PLUGIN_FOLDER
+from tidewood_qgis.processing_provider.provider import EXAMPLES
 
 
 @pytest.fixture
