@@ -4,14 +4,15 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 QGIS := scripts/with_qgis.sh
 PLUGIN_CODE := __init__.py plugin.py i18n processing_provider ui
-# Modules of benchmarks/.
-BENCHMARKS ?= species species_scores species_fits mapping models imagery measuring plugin training_speed training_sites training_fine_tune
+# Modules of benchmarks/: those that time, and those that score.
+BENCHMARKS ?= algorithms plugin_load mapping reading training_speed species_fits
+SCORES ?= models imagery species_scores training_fine_tune training_sites
 
 ENGINE := .venv/.engine .venv/.command
 MAPPING := $(ENGINE) .qgis/.plugin
 
 .PHONY: env demo process test test-engine test-plugin test-wheel lint bench screenshot zip wheel
-.PHONY: models test-release translations reference
+.PHONY: scores models test-release translations reference
 
 env: $(MAPPING) .venv/.train .venv/.dev .qgis/.tests
 
@@ -57,6 +58,9 @@ lint: $(ENGINE) .venv/.train .venv/.dev
 
 bench: env
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+
+scores:
+	@$(MAKE) --no-print-directory bench BENCHMARKS='$(SCORES)'
 
 # About an hour on two cores. It needs ../shared/data.
 models: $(ENGINE) .venv/.train

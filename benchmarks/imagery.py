@@ -1,113 +1,31 @@
-"""Reading each form of Jambelí, and the speed of the three imagery commands.
+"""How right the maps of each form of imagery are, and how right its preparation is.
 
 `python -m benchmarks.imagery [PART]` runs one of PARTS, or all of them.
 """
 
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import rasterio
 from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
-from rasterio.windows import Window
 
-from benchmarks import imagery_speed, imagery_wald
-from benchmarks.imagery_forms import COMMON, JAMBELI, LOSSLESS, RESAMPLED, Original
+from benchmarks import imagery_wald
+from benchmarks.imagery_forms import COMMON, JAMBELI
 from benchmarks.imagery_sundarbans import SUNDARBANS, mangrove_shares
-from benchmarks.timing import SHARED_DATA, WORK, print_row
+from benchmarks.reading import FOLDER, FORMS, form_path
+from benchmarks.timing import SHARED_DATA, print_row
 from tidewood.errors import TidewoodError
-from tidewood.imagery import ImageSource, open_scene, radiometry
-from tidewood.imagery.discovery import describe
+from tidewood.imagery import ImageSource, radiometry
 from tidewood.imagery.files import open_raster
 from tidewood.imagery.product import Band, Calibration
-from tidewood.imagery.selection import select
 from tidewood.inference.jobs import MapOutputs, MapSettings
 from tidewood.inference.mapping import Mapper
 
-FOLDER = WORK / "imagery"
-FORMS = LOSSLESS | RESAMPLED
-ROWS = 512
 
-
-def form_path(name: str, copies: int = 1) -> str:
-    """Jambelí in that form, `copies` times over each way."""
-    folder = FOLDER / "forms" / f"{''.join(filter(str.isalnum, name))}-{copies}"
-    note = folder.with_suffix(".txt")
-    if not note.exists():
-        scene = Original.read()
-        scene = replace(scene, counts=np.tile(scene.counts, (1, copies, copies)))
-        note.write_text(str(FORMS[name](scene, folder)), encoding="utf-8")
-    return note.read_text(encoding="utf-8")
-
-
-def forms(copies: str = "1", *names: str) -> None:
-    """CPU time on one thread. Tidewood's includes finding the files and checking the pixels."""
-    print_row("Form", "Tidewood, ms", "To GDAL's values", "To its values and nodata mask")
-    with rasterio.Env(GDAL_NUM_THREADS=1):
-        for name in names or FORMS:
-            source = ImageSource(form_path(name, int(copies)))
-            gdal_readers = (_gdal_reader(source, masked) for masked in (False, True))
-            ours, *gdals = _least_times(_tidewood_reader(source), *gdal_readers)
-            print_row(name, f"{ours * 1000:.0f}", *(f"{ours / seconds:.2f}" for seconds in gdals))
-
-
-def _least_times(*readers: Callable[[], None]) -> np.ndarray:
-    times: list[list[float]] = []
-    while len(times) < 5 and np.sum(times) < 1.2:
-        times.append([])
-        for reader in readers:
-            start = time.process_time()
-            reader()
-            times[-1].append(time.process_time() - start)
-    return np.min(times, axis=0)
-
-
-def _bands_of_rows(width: int, height: int) -> list[Window]:
-    return [Window(0, top, width, min(ROWS, height - top)) for top in range(0, height, ROWS)]
-
-
-def _tidewood_reader(source: ImageSource) -> Callable[[], None]:
-    def read() -> None:
-        with open_scene(source, COMMON, "reflectance") as scene:
-            for window in _bands_of_rows(scene.grid.width, scene.grid.height):
-                scene.read(window)
-
-    return read
-
-
-def _gdal_reader(source: ImageSource, masked: bool) -> Callable[[], None]:
-    """The same bands as float32 on the finest grid, and the mask bands as they are stored."""
-    product = describe(source)
-    bands = select(product.bands, COMMON, product)
-    parts: dict[str, tuple[list[int], list[int]]] = {}
-    for band in bands:
-        parts.setdefault(band.raster, ([], []))[0].append(band.index)
-    for mask in product.masks:
-        parts.setdefault(mask.raster, ([], []))[1].extend(mask.indexes)
-
-    def read() -> None:
-        with ExitStack() as stack:
-            datasets = [stack.enter_context(open_raster(raster)) for raster in parts]
-            height, width = datasets[0].shape
-            for window in _bands_of_rows(width, height):
-                for dataset, both in zip(datasets, parts.values(), strict=True):
-                    own = Window(*(np.array(window.flatten()) * dataset.width // width))
-                    for indexes, dtype in zip(both, ("float32", None), strict=True):
-                        if shape := indexes and (len(indexes), window.height, window.width):
-                            dataset.read(indexes, window=own, out_shape=shape, out_dtype=dtype)
-                            if masked and dtype:
-                                dataset.read_masks(indexes, window=own, out_shape=shape)
-
-    return read
-
-
-def maps(model: str = "fast", word: str = "") -> None:
+def maps(model: str = "accurate", word: str = "") -> None:
     """Of the forms that have `word` in their name."""
     mapper = Mapper(MapSettings(model=model))
     reference = FOLDER / "reference.tif"
@@ -163,16 +81,13 @@ def offsets() -> None:
 
 
 PARTS: dict[str, Callable[..., None]] = {
-    "forms": forms,
     "maps": maps,
     "sundarbans": sundarbans,
     "offsets": offsets,
     "wald": imagery_wald.main,
-    "wide": imagery_speed.wide,
-    "speed": imagery_speed.main,
 }
 
 if __name__ == "__main__":
-    (FOLDER / "forms").mkdir(parents=True, exist_ok=True)
+    FOLDER.mkdir(parents=True, exist_ok=True)
     for part in sys.argv[1:2] or PARTS:
         PARTS[part](*sys.argv[2:])

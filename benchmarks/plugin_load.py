@@ -1,4 +1,4 @@
-"""Time the plugin's load in real QGIS, off screen: `python3 scripts/load_time.py`."""
+"""Time the plugin's load in real QGIS, off screen: `python -m benchmarks.plugin_load`."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ STARTS = 4
 
 
 def start_qgis() -> None:
-    scripts = Path(__file__).resolve().parent
+    scripts = Path(__file__).resolve().parents[1] / "scripts"
     variables = os.environ | {"DISPLAY": "unused", "PYTHONDONTWRITEBYTECODE": ""}
     with tempfile.TemporaryDirectory() as profiles:
         command = [scripts / "with_qgis.sh", "qgis", "--nologo", "--profiles-path", profiles]
