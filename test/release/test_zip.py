@@ -85,7 +85,7 @@ def test_the_map_is_that_of_the_checkout(first, folder):
 
 
 def test_loading_does_nothing_that_could_wait(second):
-    """What keeps the load short; scripts/load_time.py times it."""
+    """What keeps the load short; benchmarks/plugin_load.py times it."""
     modules = second["modules at the start"]
     packages = {name.partition(".")[0] for name in modules}
     assert packages - sys.stdlib_module_names - {"qgis", "PyQt5"} == {"tidewood_qgis"}
