@@ -167,6 +167,13 @@ REFERENCE = (
         tr("Only if they were drawn at random from the whole map, or from each of its classes."),
         advanced=True,
     ),
+    Switch(
+        "REUSE_SAMPLE",
+        "--reuse-sample",
+        tr("Reuse the sample of another map"),
+        tr("Only if it covers the same ground, and its labels describe this map's date."),
+        advanced=True,
+    ),
 )
 
 PAGE = FileOutput(

@@ -132,6 +132,11 @@ def reference_options(function: Command) -> Command:
         is_flag=True,
         help="Your own points are a random sample: simple, or stratified by this map's classes.",
     )
+    @click.option(
+        "--reuse-sample",
+        is_flag=True,
+        help="The sample was drawn from another map, and is labelled for this map's date.",
+    )
     @map_options("reference", "a reference raster")
     @functools.wraps(function)
     def with_reference(
@@ -139,6 +144,7 @@ def reference_options(function: Command) -> Command:
         reference_field: str | None,
         surveyed: str | None,
         random_sample: bool,
+        reuse_sample: bool,
         reference_reading: Reading,
         **options: Any,
     ) -> Any:
@@ -146,7 +152,7 @@ def reference_options(function: Command) -> Command:
 
         if len(references) > 1:
             raise TidewoodError("Two references were given; give either the layer or the raster.")
-        details = (reference_field, surveyed, random_sample, reference_reading)
+        details = (reference_field, surveyed, random_sample, reuse_sample, reference_reading)
         reference = Reference(references[0], *details) if references else None
         return function(reference=reference, **options)
 

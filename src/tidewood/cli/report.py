@@ -33,7 +33,9 @@ def command(output: Path, **options: Any) -> Result:
     """
     from tidewood.measure.report import ReportJob, write_report
 
-    return write_report(ReportJob(arguments=_arguments(), **options), output)
+    reuse_sample = click.get_current_context().params["reuse_sample"]  # For --change-sample too.
+    job = ReportJob(arguments=_arguments(), reuse_sample=reuse_sample, **options)
+    return write_report(job, output)
 
 
 def _arguments() -> list[tuple[str, str]]:

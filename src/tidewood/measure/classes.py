@@ -1,5 +1,6 @@
 """Find classes by the names or numbers that users type, and match them between two maps."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
@@ -107,4 +108,4 @@ def _listed(classes: Iterable[MapClass]) -> str:
 
 
 def _key(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()

@@ -137,7 +137,7 @@ def _zones(zones: Zones, grid: Grid) -> tuple[list[list[float]], list[tuple[floa
     shapes = zones.in_pixels(grid)
     rings = shapely.get_rings(shapely.get_parts(shapely.simplify(shapes, 0.3)))
     on_map = np.flatnonzero(~shapely.is_empty(shapes))
-    labelled = on_map if len(on_map) <= MOST_ZONE_LABELS else []
+    labelled = on_map if len(on_map) <= MOST_ZONE_LABELS else on_map[:0]
     middles = {index: shapes[index].point_on_surface() for index in labelled}
     labels = [(middle.x, middle.y, zones.names[index][:30]) for index, middle in middles.items()]
     return [shapely.get_coordinates(ring).round(1).ravel().tolist() for ring in rings], labels

@@ -28,6 +28,8 @@ class Reference:
     surveyed: str | None = None
     # The user vouches that their own points were drawn at random.
     random_sample: bool = False
+    # The user vouches that a sample of another map is labelled for this map's date.
+    reuse_sample: bool = False
     # How to read a raster, as `MapSource` takes it.
     reading: Mapping[str, Any] = field(default_factory=dict)
 

@@ -23,6 +23,8 @@ from tidewood.sheets import Sheet, heading_key
 # People skip the points that are hard to call, which is where the map's errors are.
 MOST_SKIPPED = 0.05
 SAME_GROUND = 0.005
+# Mapped again on another device, the same imagery differs in about 0.1% of its pixels.
+SAME_MAP = 0.005
 
 
 def read_points(
@@ -44,7 +46,7 @@ def read_points(
     mapped = _values_at(source, pixels)
     if (off_map := (labels != UNOBSERVED) & (mapped == UNOBSERVED)).any():
         feedback.warn(
-            "Labelled points on ground that the map did not observe are left out: {count}.",
+            "Labelled points with no position on observed ground are left out: {count}.",
             count=int(off_map.sum()),
         )
     usable = (labels != UNOBSERVED) & ~off_map
@@ -56,7 +58,7 @@ def read_points(
     sample = None
     if written and has_design:
         moved = ~(np.abs(pixels - _pixels(written, source.grid)).max(axis=0) <= 0.5)
-        usable, sample = _as_drawn(sheet, usable, moved, mapped, source, hectares)
+        usable, sample = _as_drawn(sheet, reference, usable, moved, mapped, source, hectares)
     elif reference.random_sample:
         blank = labels == UNOBSERVED
         reached = int(np.flatnonzero(~blank)[-1]) + 1
@@ -72,7 +74,13 @@ def read_points(
 
 
 def _as_drawn(
-    sheet: Sheet, usable: Marks, moved: Marks, mapped: Values, source: Map, hectares: Hectares
+    sheet: Sheet,
+    reference: Reference,
+    usable: Marks,
+    moved: Marks,
+    mapped: Values,
+    source: Map,
+    hectares: Hectares,
 ) -> tuple[Marks, StratifiedSample | None]:
     """The points that are still as they were drawn, and the sample that they make."""
     numbers, strata, areas = design = np.stack(
@@ -97,8 +105,15 @@ def _as_drawn(
     if not _skips_few(skipped := reached - int(kept.sum()), reached):
         return usable, None
     _warn_left_out(max(skipped, int((~kept & ~(numbers > reached)).sum())))
-    if (strata[kept] == mapped[kept]).all():
+    if not (differing := (strata[kept] != mapped[kept]).mean()):
         return kept, _stratified(mapped[kept], hectares, source)
+    # Last year's sample would give last year's hectares as this year's.
+    if differing > SAME_MAP and not reference.reuse_sample:
+        raise TidewoodError(
+            "{path} was drawn from another map of this ground; draw a new sample, or set "
+            "--reuse-sample if its labels describe this map's date.",
+            path=sheet.name,
+        )
     feedback.warn(
         "The sample was drawn from another map of this ground; its hectares are those of the date "
         "that its labels describe."

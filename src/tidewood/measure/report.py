@@ -42,6 +42,7 @@ class ReportJob:
     zones: Zones | None = None
     reference: Reference | None = None
     change_sample: str | None = None
+    reuse_sample: bool = False
     dates: str | None = None
     title: str | None = None
     # The flag and value of each argument of the command that asks for this job.
@@ -144,7 +145,8 @@ class _Report:
         picture = map_picture(overview, change.kinds, self._backdrop, f"Change {period}.")
         if sample:
             with open_map(MapSource(str(raster))) as changes, feedback.stage(0.8, 1):
-                checked = assess(changes, Reference(sample), [LOSS.name, GAIN.name])
+                reference = Reference(sample, reuse_sample=self._job.reuse_sample)
+                checked = assess(changes, reference, [LOSS.name, GAIN.name])
             figures = checked.area_figures(f" since {change.since}{self._ground}") or figures
             accuracy = [pages.Heading("Accuracy of change"), *checked.blocks()]
         self.figures[-1:-1] = figures

@@ -3,11 +3,13 @@
 The geometry libraries are imported where they are used, so that a run with no zones starts sooner.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tidewood import feedback
 from tidewood.errors import TidewoodError
 from tidewood.grid import Grid
 from tidewood.measure.area import Indices
@@ -30,6 +32,7 @@ class Zones:
     numbers: Indices
     shapes: np.ndarray
     crs: "pyproj.CRS"
+    shapeless: Sequence[str] = ()
 
     @classmethod
     def read(cls, source: VectorSource, name_field: str | None = None) -> "Zones":
@@ -37,12 +40,14 @@ class Zones:
 
         features = read_features(source)
         shapes = features.geometry.to_numpy()
-        if not (shapely.get_dimensions(shapes) == 2).any():
+        is_polygon = shapely.get_dimensions(shapes) == 2
+        if not is_polygon.any():
             raise TidewoodError("{path} holds no polygons; choose a polygon layer.", path=source)
         field = _name_field(features, name_field, source)
         labels = _labels(features, field) if field else [None] * len(features)
         names = [label or f"zone {number}" for number, label in enumerate(labels, start=1)]
-        return cls(source, names, np.arange(len(names)) + 1, shapes, features.crs)
+        shapeless = [names[index] for index in np.flatnonzero(~is_polygon)]
+        return cls(source, names, np.arange(len(names)) + 1, shapes, features.crs, shapeless)
 
     def columns(self) -> list[dict[str, Any]]:
         numbered = zip(self.names, self.numbers.tolist(), strict=True)
@@ -73,6 +78,14 @@ class Zones:
             raise TidewoodError(
                 "No polygon of {path} lies on observed ground; check the layer and its CRS.",
                 path=self.source,
+            )
+        if self.shapeless:
+            feedback.warn(
+                "Features of {path} with no readable polygon measure 0 ha ({count}, such as "
+                "{name}); repair them if they are zones.",
+                path=self.source.path.name,
+                count=len(self.shapeless),
+                name=self.shapeless[0],
             )
 
 

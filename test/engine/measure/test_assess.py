@@ -97,7 +97,9 @@ def test_a_drawn_sample_corrects_the_area(shop, points):
 
 def test_a_sample_gives_the_same_from_any_format(shop, points):
     expected = shop.run(*SAMPLE)
-    points["reference"] = points["reference"].map({"0": " OTHER", "1": "Mangrove "})
+    points["reference"] = points["reference"].map(
+        {"0": " OTHER", "1": "\N{FULLWIDTH LATIN CAPITAL LETTER M}angrove "}
+    )
     points.to_crs(3857).sample(frac=1, random_state=0).to_file("sample.shp")
     table = points.drop(columns="geometry")
     table.to_csv("sample.csv", sep=";", decimal=",", index=False)
@@ -156,7 +158,8 @@ def test_added_points_are_left_out(shop, points):
 def test_a_sample_also_serves_another_map_of_the_same_ground(shop, points, truth):
     first = shop.run(*SAMPLE)
     shop.map("map.tif", truth)
-    second = shop.run(*SAMPLE)
+    assert "draw a new sample" in shop.refusal(*SAMPLE)
+    second = shop.run(*SAMPLE, "--reuse-sample")
     assert second["hectares"] == pytest.approx(first["hectares"])
     assert second["overall_accuracy"] == pytest.approx(1)
     assert second["area_bias"] == pytest.approx(second["mapped_hectares"] / second["hectares"] - 1)

@@ -14,6 +14,8 @@ from affine import Affine
 from PIL import Image
 
 from tidewood.inference.card import ModelCard
+from tidewood.measure.maps import MapSource, open_map
+from tidewood.measure.pictures import Overview
 
 
 def page(name="report.html"):
@@ -55,6 +57,17 @@ def test_the_report_has_the_figures_of_the_other_commands(shop, dates):
     assert hashlib.sha256((shop.folder / "sample.gpkg").read_bytes()).hexdigest() in text
     assert len(pictures()) == 2
     assert not re.search(r"<script|<link|https?://|src=\"(?!data:)", text)
+
+
+def test_last_years_sample_of_change_is_not_taken_for_this_years(shop, dates):
+    shop.run("change", *dates, "-o", "change.tif")
+    shop.run("sample", "change.tif", "-o", "changes.gpkg", "--points", 100)
+    shop.label("changes.gpkg", shop.read("change.tif"))
+    cleared = shop.map("map_2026.tif", np.where(shop.read(dates[1]) == 255, 255, 0))
+    report = ("report", dates[0], cleared, "--change-sample=changes.gpkg", "-o", "report.html")
+
+    assert "draw a new sample" in shop.refusal(*report)
+    assert "loss since 2021, estimated" in shop.run(*report, "--reuse-sample")["summary"]
 
 
 def test_a_bare_report_says_what_it_lacks_and_keeps_text_as_text(shop, dates):
@@ -148,6 +161,12 @@ def test_cloud_on_the_earlier_date_shows_in_the_key_figures(shop):
     maps = shop.map("2021.tif", [[255, 255, 255, 1]]), shop.map("2025.tif", [[0, 0, 0, 1]])
     summary = shop.run("report", *maps, "-o", "report.html")["summary"]
     assert "25.0% of the ground could be compared with 2021" in summary
+
+
+def test_an_overview_takes_every_so_manyth_pixel_across_windows(shop):
+    values = np.random.default_rng(0).integers(0, 2, (520, 3000))
+    with open_map(MapSource(shop.map("map.tif", values))) as source:
+        np.testing.assert_array_equal(Overview.of(source).values, values[::3, ::3])
 
 
 def test_three_dates_add_a_plot(shop, dates):

@@ -74,6 +74,7 @@ def test_overlaps_holes_invalid_rings_slivers_and_ground_off_the_map(shop):
     unobserved = by_zone(rows, column="unobserved_hectares")
     assert unobserved["overhang"] == pytest.approx(12 * shop.pixel, rel=1e-4)
     assert unobserved["far away"] == pytest.approx(100 * shop.pixel, rel=1e-4)
+    assert "(1, such as no shape)" in shop.warnings
     assert float(rows[3]["share"]) == pytest.approx(2 / 3, abs=1e-5)
     assert result["hectares"] == pytest.approx((sum(pixels.values()) - 50) * shop.pixel, rel=1e-5)
 
