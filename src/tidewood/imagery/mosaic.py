@@ -92,8 +92,10 @@ def mosaic(tiles: Sequence[Tile], name: str, as_floats: bool = False) -> str:
     left, bottom = corners[:, :2].min(axis=0).tolist()
     right, top = corners[:, 2:].max(axis=0).tolist()
     nodata = math.nan if as_floats else first.nodata
+    gaps = "" if nodata is None else f"<NoDataValue>{nodata!r}</NoDataValue>"
     if nodata is None and first.bands[0][0].startswith("float"):
-        nodata = math.nan
+        # Hidden, because the reader takes zeros for fill only where no nodata is declared.
+        gaps = "<NoDataValue>nan</NoDataValue><HideNoDataValue>1</HideNoDataValue>"
     # Where no tile's gaps can cover another tile, GDAL copies the pixels much faster.
     plain = overlap < _NO_OVERLAP and not as_floats and len({str(t.nodata) for t in tiles}) == 1
     transparencies = ["" if plain and not t.masked else _transparency(t, as_floats) for t in tiles]
@@ -107,9 +109,7 @@ def mosaic(tiles: Sequence[Tile], name: str, as_floats: bool = False) -> str:
         bands.append(
             f'<VRTRasterBand dataType="{kind}" band="{index}">'
             f"<Description>{escape(description)}</Description><ColorInterp>{colour}</ColorInterp>"
-            f"<Scale>{scale!r}</Scale><Offset>{offset!r}</Offset>"
-            + ("" if nodata is None else f"<NoDataValue>{nodata!r}</NoDataValue>")
-            + f"{sources}</VRTRasterBand>"
+            f"<Scale>{scale!r}</Scale><Offset>{offset!r}</Offset>{gaps}{sources}</VRTRasterBand>"
         )
     tag = first.reflectance and f'<MDI key="{REFLECTANCE_TAG}">{escape(first.reflectance)}</MDI>'
     return (

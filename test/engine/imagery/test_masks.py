@@ -88,3 +88,11 @@ def test_the_ground_between_float_tiles_has_no_value(scene, tmp_path, read):
         tile = replace(scene, transform=scene.transform @ Affine.translation(left, 0))
         tile.write(tmp_path / f"{left}.tif", scene.floats(scene.counts))
     assert not read(tmp_path, None, "stored")[1][:, 256:300].any()
+
+
+def test_untagged_zeros_are_fill_in_tiles_of_float_band_files(scene, tmp_path, read):
+    for left in (0, 256):
+        tile = replace(scene, transform=scene.transform @ Affine.translation(left, 0))
+        for name, band in zip(NAMES, scene.floats(scene.counts / 10000, fill=0), strict=True):
+            tile.write(tmp_path / f"{left}_{name}.tif", band, names=None)
+    assert np.array_equal(read(tmp_path)[1], np.tile(scene.valid, 2))
