@@ -97,7 +97,7 @@ def test_loading_does_nothing_that_could_wait(second):
 def test_menu_options_and_engine_errors_follow_the_language_of_qgis(second):
     assert second["menu"][0] == "Cartographier l'étendue des mangroves…"
     assert any("traduction automatique" in text for text in second["options"])
-    assert "Les numéros de bandes de three_bands.tif" in second["note"]
+    assert "aucune bande nommée nir, swir1" in second["note"]
 
 
 def test_unloading_leaves_nothing_behind(second):

@@ -98,13 +98,23 @@ def _missing(
         "example": ",".join(f"{name}={number}" for number, name in enumerate(wanted, 1)),
     }
     if not product.sensor and any(names.has_words(b.label, r"b\d+") for b in available):
-        return TidewoodError(
-            "The band numbers in {name} ({labels}) mean different things on different satellites, "
-            "so {missing} cannot be found; set --sensor, or --bands as in {example}.",
-            **values,
-        )
+        lacking = min((_lacking(available, missing, sensor) for sensor in names.NUMBERING), key=len)
+        if not lacking:
+            return TidewoodError(
+                "The band numbers in {name} ({labels}) mean different things on different "
+                "satellites, so {missing} cannot be found; set --sensor, or --bands as in "
+                "{example}.",
+                **values,
+            )
+        values["missing"] = ", ".join(lacking)
     return TidewoodError(
         "{name} has no band named {missing} (its bands: {labels}); use imagery that has them, or "
         "if it does, give their numbers with --bands, as in {example}.",
         **values,
     )
+
+
+def _lacking(available: Sequence[Band], missing: list[str], sensor: str) -> list[str]:
+    """The spectral bands that would still be missing if the numbers were this sensor's."""
+    given = {names.HEIGHT, *(names.canonical(band.label, sensor) for band in available)}
+    return [name for name in missing if name not in given]

@@ -42,6 +42,12 @@ def test_numbers_that_fit_two_satellites_need_the_sensor(scene, tmp_path, read):
     assert np.allclose(read(path, sensor="landsat8")[0], scene.counts / 10000)
 
 
+def test_the_sensor_is_not_blamed_for_bands_that_none_would_give(scene, tmp_path, read):
+    path = scene.write(tmp_path / "a.tif", scene.counts[:3], names=["B2", "B3", "B4"])
+    with pytest.raises(TidewoodError, match=r"no band named nir, swir1 \(its bands: B2, B3, B4"):
+        read(path)
+
+
 @pytest.mark.parametrize("text", ["swir1,nir,red,green,blue", "B2=5; B3=4; Red: 3, nir=2 B11=1"])
 def test_unnamed_bands_need_their_numbers(text, scene, tmp_path, read):
     path = scene.write(tmp_path / "a.tif", scene.counts[::-1], None)
