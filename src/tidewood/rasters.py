@@ -91,14 +91,18 @@ def float_raster(
         yield dataset
 
 
-@contextmanager
-def geotiff(
-    path: Path, grid: Grid, provenance: Mapping[str, object], block: int, **profile: object
-) -> Iterator[DatasetWriter]:
+def check_raster_name(path: Path) -> None:
     if path.suffix.lower() not in (".tif", ".tiff"):
         raise TidewoodError(
             "Rasters are written as GeoTIFF; give {name} the extension .tif.", name=path.name
         )
+
+
+@contextmanager
+def geotiff(
+    path: Path, grid: Grid, provenance: Mapping[str, object], block: int, **profile: object
+) -> Iterator[DatasetWriter]:
+    check_raster_name(path)
     with rasterio.open(
         path,
         "w",

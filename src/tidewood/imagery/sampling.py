@@ -21,13 +21,13 @@ def spread_order(count: int) -> list[int]:
     return list(np.argsort((np.arange(count) * _GOLDEN + 0.5) % 1).tolist())
 
 
-def spread_windows(dataset: DatasetReader, enough: int | None = None) -> Iterator[Window]:
+def spread_windows(dataset: DatasetReader) -> Iterator[Window]:
     """Windows that cover the raster once, well spread."""
     height, width = dataset.block_shapes[0]
     width = min(width, dataset.width)
     height = min(height * math.ceil(LEAST_PIXELS / (height * width)), MOST_PIXELS // width + 1)
     across, down = math.ceil(dataset.width / width), math.ceil(dataset.height / height)
-    for position in spread_order(across * down)[:enough]:
+    for position in spread_order(across * down):
         top, left = position // across * height, position % across * width
         yield Window(left, top, min(width, dataset.width - left), min(height, dataset.height - top))
 

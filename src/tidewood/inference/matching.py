@@ -7,7 +7,7 @@ from tidewood.imagery import ImageSource, open_scene
 from tidewood.inference.card import ModelCard
 from tidewood.inference.familiarity import check_familiar
 from tidewood.inference.model import open_model
-from tidewood.inference.tiling import Tiler
+from tidewood.inference.pixel_size import network_grid
 from tidewood.language import translated
 
 
@@ -24,7 +24,7 @@ def match_model(model: str, source: ImageSource | None) -> dict[str, Any]:
             bands=", ".join(f"{name} = {band['label']}" for name, band in found.items()),
             size=max(scene.grid.ground_pixel_size()),
         )
-        Tiler(scene, card)  # It refuses a pixel size that the model cannot take.
+        network_grid(scene.grid, card)  # It refuses a pixel size that the model cannot take.
         check_familiar(scene.sample(), card)
     return {"summary": translated("The bands match the model."), **expected, "found": found}
 

@@ -1,6 +1,5 @@
 """Run a model over a scene tile by tile, reading and writing while the network works."""
 
-import math
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,22 +11,17 @@ from rasterio.windows import Window
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.grid import Grid
 from tidewood.imagery import Scene
 from tidewood.inference.blending import Axis, Blender, Layout
 from tidewood.inference.card import ModelCard
 from tidewood.inference.gaps import fill_tile
+from tidewood.inference.pixel_size import network_grid
 from tidewood.inference.runtime import Runtime
 from tidewood.inference.upright import UprightScene
 from tidewood.vectors import VectorSource
 
 # Tiles are read in runs about this wide: few calls, and memory that ignores the scene's width.
 RUN_PIXELS = 2048
-# Pixel sizes are nominal: Web Mercator's, or a 10 m grid far from its meridian, are a little off.
-PIXEL_SIZE_TOLERANCE = 1.02
-# Coarse imagery is enlarged only this much. As it is, it loses narrow fringes; enlarged further,
-# its blurred shores are mapped as more vegetation.
-MOST_ENLARGED = 1.3
 
 T = TypeVar("T", covariant=True)
 
@@ -159,44 +153,6 @@ class Tiler:
                 window = self.scene.stored_window(layout.finished_window(tile.row, tile.column))
                 turn = self.scene.turned
                 yield tile, Block(window, turn(probabilities), turn(valid))
-
-
-def predict_blocks(
-    scene: Scene, runtime: Runtime, card: ModelCard, area: VectorSource | None = None
-) -> Iterator[Block]:
-    """Probabilities in blocks that cover the scene's grid once, row by row."""
-    tiler = Tiler(scene, card, area)
-    return (block for _, block in tiler.blend(tiler.predict_locally(runtime)))
-
-
-def network_grid(grid: Grid, card: ModelCard) -> Grid:
-    """The scene's grid, stretched along each side to a pixel size that the model was trained on."""
-    if not card.trained_pixel_sizes:
-        return grid
-    sizes = grid.ground_pixel_size()
-    finest, coarsest = card.valid_pixel_sizes
-    if min(sizes) * PIXEL_SIZE_TOLERANCE < finest or max(sizes) > coarsest * PIXEL_SIZE_TOLERANCE:
-        raise TidewoodError(
-            "The image's pixels are {across:.3g} by {down:.3g} m, but this model works from "
-            "{finest:g} to {coarsest:g} m; check the layer's CRS, or use other imagery or another "
-            "model.",
-            across=sizes[0],
-            down=sizes[1],
-            finest=finest,
-            coarsest=coarsest,
-        )
-    low, high = card.trained_pixel_sizes
-    if low / PIXEL_SIZE_TOLERANCE <= min(sizes) and max(sizes) <= high * PIXEL_SIZE_TOLERANCE:
-        return grid
-    target = resampled_pixel_size(min(sizes), card)
-    return grid.resized(
-        max(1, round(grid.width * sizes[0] / target)),
-        max(1, round(grid.height * sizes[1] / target)),
-    )
-
-
-def resampled_pixel_size(own: float, card: ModelCard) -> float:
-    return max(math.sqrt(math.prod(card.trained_pixel_sizes)), own / MOST_ENLARGED)
 
 
 def in_order(futures: Iterable[Pending[T]], ahead: int) -> Iterator[T]:

@@ -11,7 +11,7 @@ from tidewood.grid import Grid
 from tidewood.imagery import ImageSource, open_scene
 from tidewood.imagery.names import HEIGHT
 from tidewood.inference.card import ModelCard, Units
-from tidewood.inference.tiling import MOST_ENLARGED, resampled_pixel_size
+from tidewood.inference.pixel_size import MOST_ENLARGED, resampled_pixel_size
 from tidewood.training.recipe import Recipe
 
 SAME_PIXEL_SIZE = 0.05

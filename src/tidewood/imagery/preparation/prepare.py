@@ -27,7 +27,7 @@ from tidewood.imagery.resampling import bounds_on
 from tidewood.imagery.source import ImageSource
 from tidewood.language import translated
 from tidewood.outputs import Staging, staged_outputs
-from tidewood.rasters import BLOCK, float_raster
+from tidewood.rasters import BLOCK, check_raster_name, float_raster
 
 # Windows shrink to one block when all their looks would take more than this.
 MOST_WINDOW_BYTES = 128 << 20
@@ -58,11 +58,7 @@ class StackPaths:
     def staged(self, staging: Staging) -> "StackPaths":
         """A wrong extension is refused now, and not after the download."""
         for path in filter(None, (self.stack, self.count)):
-            if path.suffix.lower() not in (".tif", ".tiff"):
-                raise TidewoodError(
-                    "Rasters are written as GeoTIFF; give {name} the extension .tif.",
-                    name=path.name,
-                )
+            check_raster_name(path)
         return StackPaths(staging.path(self.stack), self.count and staging.path(self.count))
 
 
