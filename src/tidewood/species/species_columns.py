@@ -42,7 +42,8 @@ def listed_species(sheet: Sheet, patterns: Sequence[str]) -> list[str]:
         matches = [
             name for name in sheet.columns if fnmatchcase(name.casefold(), pattern.casefold())
         ]
-        species += [name for name in matches if not is_total(name)] or [sheet.column(pattern)]
+        # A pivot table calls every column "Sum of ...".
+        species += [n for n in matches if not is_total(n)] or matches or [sheet.column(pattern)]
     return list(dict.fromkeys(species))
 
 

@@ -27,17 +27,23 @@ STATUS_HEADINGS = (
 DEAD = re.compile(
     r"^d$|死|(?<![a-z])(dead|snag|stump|mort[eoa]?|muert[oa]|mati|chết)(?![a-z])", re.IGNORECASE
 )
+# As in "alive, dead top".
+ALIVE = re.compile(r"^(alive|live|living|not dead)(?![a-z])", re.IGNORECASE)
 SUBPLOT_AREA_HEADINGS = ("subplotarea", "plotarea")
 SUBPLOT_RADIUS_HEADINGS = ("subplotradius", "plotradius")
 SUBPLOT_HEADINGS = SUBPLOT_AREA_HEADINGS + SUBPLOT_RADIUS_HEADINGS
 # In the heading of an amount that the size of its subplot cannot change.
-PER_AREA = re.compile(r"[/%]|(?<![a-z])ha(?![a-z])|percent|pct|densit", re.IGNORECASE)
+PER_AREA = re.compile(
+    r"[/%]|(?<![a-z])ha(?![a-z])|percent|pct|densit|share|proportion|fraction", re.IGNORECASE
+)
 
 
 def dead_trees(sheet: Sheet) -> np.ndarray:
     status = sheet.find(STATUS_HEADINGS)
     cells = sheet.columns[status] if status else [""] * len(sheet.row_numbers)
-    return np.array([bool(DEAD.search(cell)) for cell in cells], dtype=bool)
+    return np.array(
+        [bool(DEAD.search(cell) and not ALIVE.match(cell)) for cell in cells], dtype=bool
+    )
 
 
 def row_amounts(

@@ -49,6 +49,8 @@ def read(tmp_path):
         "plot,species,n\nA,KO,2\nA,AC,6\nB,KO,9\n",
         "plot,species,count,status\nA,KO,1,L\nA,AC,3,L\nA,KO,5,D\nB,KO,1,L\nB,AC,1,dead_2\n",
         "plot,species,BA (m2/ha),plot_area\nA,KO,2,75\nA,AC,6,25\nB,KO,9,75\n",
+        "plot,species,share,plot_area\nA,KO,0.25,75\nA,AC,0.75,25\nB,KO,1,75\n",
+        "plot,species,n,status\nA,KO,1,Live (dead top)\nA,AC,3,\nB,KO,1,\nB,AC,1,standing dead\n",
     ],
 )
 def test_each_way_of_writing_a_survey_gives_the_same_shares(read, text):
@@ -151,6 +153,11 @@ def test_the_xuan_thuy_table(shared_data):
     found = shares_of(path)
     assert found.species == ["SC", "KO", "AC", "RS", "AM"]
     np.testing.assert_allclose(found.values, pandas.read_csv(path, index_col="plot"))
+
+
+def test_the_columns_of_a_pivot_table_can_be_listed(read):
+    found = read("plot,Sum of KO,Sum of AC,Total\nA,1,3,4\nB,2,0,2\n", species=["Sum of *"])
+    np.testing.assert_allclose(found.values, EXPECTED)
 
 
 def test_the_belize_sheet(shared_data):
