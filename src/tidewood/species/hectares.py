@@ -12,6 +12,8 @@ from tidewood.species.communities import Communities
 
 # Of pixels that are just like the plots, about a twentieth are flagged all the same.
 WORRYING_PART_OUTSIDE = 0.15
+# Less than this is a sliver between two grids.
+NOTABLE_PART_BEYOND = 0.005
 
 
 class Hectares:
@@ -33,6 +35,15 @@ class Hectares:
         self.expected += expected
         self.outside += flagged
         self.by_community += np.bincount(community.ravel(), areas, len(self.by_community))
+
+    def add_beyond_edge(self, hectares: float) -> None:
+        self.unobserved += hectares
+        if hectares > NOTABLE_PART_BEYOND * self.expected.sum():
+            feedback.warn(
+                "{hectares:,.1f} ha of the extent map's stands lie beyond the features, and count "
+                "as not observed; build features that cover them, or give an area of interest.",
+                hectares=hectares,
+            )
 
     def table(self) -> Table:
         card = self._card

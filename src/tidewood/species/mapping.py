@@ -163,6 +163,8 @@ class _Writer:
             )
         if self._tiler.area:
             self._hectares.unobserved += self._tiler.area.off_image_hectares
+        elif self._extent:
+            self._hectares.add_beyond_edge(self._extent.hectares_beyond())
         return self._hectares
 
 

@@ -157,7 +157,7 @@ def cover(scene: Scene, shape: shapely.Geometry) -> Cover | None:
         return None
     rows, columns = np.mgrid[window.toslices()]
     if shape.area:
-        weights = _covered_parts(shape, window) / shape.area
+        weights = covered_parts(shape, window) / shape.area
     else:
         # A transect counts along its length.
         x, y = shapely.get_coordinates(shapely.segmentize(shape, 0.1)).T
@@ -199,7 +199,8 @@ def _window_under(shape: shapely.Geometry, grid: Grid) -> Window | None:
     return window
 
 
-def _covered_parts(shape: shapely.Geometry, window: Window) -> np.ndarray:
+def covered_parts(shape: shapely.Geometry, window: Window) -> np.ndarray:
+    """The part of each pixel that lies in `shape`, which is in pixel units."""
     (top, bottom), (left, right) = window.toranges()
     on_window = shapely.intersection(shape, shapely.box(left, top, right, bottom))
     spans = Outlines(shapely.get_parts(on_window)).spans(top, bottom)

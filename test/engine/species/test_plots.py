@@ -11,7 +11,7 @@ from rasterio.windows import Window
 from tidewood.errors import TidewoodError
 from tidewood.imagery import ImageSource
 from tidewood.species.feature_raster import open_features
-from tidewood.species.plots import PlotSource, _covered_parts, read_plots
+from tidewood.species.plots import PlotSource, covered_parts, read_plots
 from tidewood.species.shares import Columns
 from tidewood.vectors import VectorSource
 
@@ -72,7 +72,7 @@ def test_covered_parts_are_the_intersections_with_each_pixel(corners):
     polygon = shapely.MultiPoint(corners).convex_hull.buffer(0.01)
     rows, columns = np.mgrid[2:12, 1:12]
     exact = shapely.area(polygon & shapely.box(columns, rows, columns + 1, rows + 1))
-    np.testing.assert_allclose(_covered_parts(polygon, Window(1, 2, 11, 10)), exact, atol=1e-9)
+    np.testing.assert_allclose(covered_parts(polygon, Window(1, 2, 11, 10)), exact, atol=1e-9)
 
 
 def test_unusable_plots_are_listed_by_name(read, layer):

@@ -153,6 +153,31 @@ def test_a_foreign_extent_on_another_grid_needs_its_class(map_shares, write_rast
     assert (result["hectares"], result["unobserved_hectares"]) == pytest.approx((200, 384), 1e-3)
 
 
+@pytest.mark.parametrize("metres", [5, 700])
+def test_stands_beyond_the_features_are_not_observed(map_shares, write_raster, tmp_path, metres):
+    # 5.6 x 0.7 km of stands, of which the eastern 2.6 km are on the features, and sea below them.
+    mask = np.zeros((1, 3500 // metres, 5600 // metres), "uint8")
+    mask[:, : 700 // metres] = 1
+    extent = write_raster("wide.tif", mask, transform=from_origin(657e3, 2240e3, metres, metres))
+    result = map_shares(extent=extent)
+    on_features, unclassified, beyond = 2.6 * 70, 0.2 * 280, 3 * 70
+    assert result["hectares"] == pytest.approx(on_features, 1e-3)
+    assert result["unobserved_hectares"] == pytest.approx(unclassified + beyond, 1e-3)
+    assert "lie beyond the features" in result.warnings
+
+    area = geopandas.GeoSeries([shapely.box(659e3, 2239.5e3, 661e3, 2240e3)], crs=32648)
+    area.to_file(tmp_path / "area.gpkg")
+    result = map_shares(extent=extent, area=tmp_path / "area.gpkg")
+    assert (result["hectares"], result["unobserved_hectares"]) == pytest.approx((50, 50), 1e-3)
+
+
+def test_a_countrys_extent_map_is_not_read_whole(map_shares, write_raster, monkeypatch):
+    monkeypatch.setattr("tidewood.species.extent.MOST_PIXELS_COUNTED", 15)
+    corner = from_origin(659e3, 2241e3, 1000, 1000)
+    result = map_shares(extent=write_raster("a.tif", np.ones((1, 4, 4), "uint8"), transform=corner))
+    assert "too large to count" in result.warnings and result["unobserved_hectares"] == 0
+
+
 def test_named_classes_of_an_extent_are_not_all_taken_for_stands(mapped, map_shares):
     dominant = mapped[0] / "dominant.tif"
     assert "several classes (SC, KO" in map_shares(extent=dominant, fails=True).error
