@@ -89,8 +89,9 @@ def _output_paths(sources: Sequence[ImageSource], folders: MapOutputs) -> list[M
             )
     paths = [Path(source.path).resolve() for source in sources]
     # 2021/estuary.tif and 2025/estuary.tif are told apart by their folders.
-    uses = Counter(path.stem.casefold() for path in paths)
-    stems = [p.stem if uses[p.stem.casefold()] == 1 else f"{p.parent.name}_{p.stem}" for p in paths]
+    names = [(path.parent.name, path.name if path.is_dir() else path.stem) for path in paths]
+    uses = Counter(name.casefold() for _, name in names)
+    stems = [name if uses[name.casefold()] == 1 else f"{folder}_{name}" for folder, name in names]
     [(commonest, count)] = Counter(stem.casefold() for stem in stems).most_common(1)
     if count > 1:
         raise TidewoodError(

@@ -67,6 +67,13 @@ def test_a_bad_image_stops_no_other_and_a_rerun_skips_the_finished(
     assert said(events, "up to date") == 1
 
 
+def test_folders_keep_their_whole_names_in_a_batch(tmp_path, threshold, blobs, write_image):
+    folders = [write_image(blobs(70, 70), f"site.{year}/e.tif").parent for year in (2021, 2025)]
+    sources = [ImageSource(folder) for folder in folders]
+    result = map_images(sources, MapOutputs(tmp_path / "maps"), MapSettings(threshold))
+    assert result["maps"] == [str(tmp_path / "maps" / f"{f.name}_map.tif") for f in folders]
+
+
 def test_a_batch_keeps_other_maps_and_its_warnings(tmp_path, threshold, blobs, write_image):
     def run(*images):
         sources = [ImageSource(image) for image in images]
