@@ -24,6 +24,9 @@ NOT_SPECIES = {
 }
 # These look like codes of species, and may be, but are more often measurements of the plot.
 DOUBTFUL = {*AMOUNT_HEADINGS, "alt", "altm", "ele", "h", "ht", "cc", "sal", "dens", "density"}
+# In capitals, these soil measurements may also be codes, as for Phoenix.
+SOIL_OR_CODE = ("PH", "EC")
+DOUBTFUL |= set(map(str.casefold, SOIL_OR_CODE))
 # A code (KO, ABGR_BA), an abbreviated or Latin binomial, a mangrove genus, or "sp1".
 SPECIES_NAME = re.compile(
     r"([A-Z]{1,6}\d*|[A-Za-z][a-z]|[A-Za-z]\.[ _]?[a-z]+|(?i:\w+[ _]mangrove)"
@@ -102,7 +105,7 @@ def _candidates(sheet: Sheet, plot_column: str | None) -> list[str]:
         for name in sheet.columns
         if name != names
         and heading_key(name) not in taken
-        and not _words(name) & NOT_SPECIES
+        and (name in SOIL_OR_CODE or not _words(name) & NOT_SPECIES)
         # A species with a few numbers among marks such as "+" must be refused, not overlooked.
         and sheet.numeric_part(name) > (0 if SPECIES_NAME.fullmatch(name) else 0.5)
     ]

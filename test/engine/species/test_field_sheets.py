@@ -109,6 +109,13 @@ def test_species_may_share_a_genus_or_an_epithet(read, species):
     assert read(f"plot,{','.join(species)}\nA,1,3,5\nB,2,0,7\n").species == species
 
 
+def test_a_heading_that_may_be_soil_or_species_is_settled_by_the_sum(read):
+    assert read("plot,KO,AC,PH\nA,20,30,50\nB,70,0,30\n").species == ["KO", "AC", "PH"]
+    assert read("plot,KO,AC,PH\nA,25,75,6.5\nB,100,0,7\n").species == ["KO", "AC"]
+    with pytest.raises(TidewoodError, match="not clear which columns"):
+        read("plot,KO,AC,PH\nA,2,3,5\nB,7,0,3\n")
+
+
 def test_a_named_column_is_not_mistaken_for_one_with_another_unit(read):
     text = "plot,species,width (crown),width (stem)\nA,AC,1,3\nA,KO,3,1\n"
     assert read(text, amount="Width (stem)").values[0, 0] == 0.75
