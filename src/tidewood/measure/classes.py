@@ -62,8 +62,9 @@ def check_shows_absence(source: Map, found: Collection[int]) -> None:
     if UNOBSERVED in held and lacks_background(held):
         raise TidewoodError(
             "{name} has nodata wherever its classes are absent; fill that ground with 0, take 0 "
-            "out of the layer's NoData values, or name the value, as in 0=other,1=mangrove.",
+            "out of the layer's NoData values, or name the value, as in {value}=other,1=mangrove.",
             name=source.name,
+            value=source.likely_background,
         )
 
 

@@ -80,6 +80,10 @@ class Map:
         self.is_as_written = (
             bool(self.provenance) and dataset.driver == "GTiff" and self._nodata == {NOT_OBSERVED}
         )
+        # The value to name "other" in a mask. In our maps and QGIS's VRTs, nodata is cloud too.
+        is_plain = not self.provenance and dataset.driver != "VRT" and source.nodata is None
+        nameable = (int(value) for value in self._nodata if abs(value) < LARGEST_CLASS)
+        self.likely_background = next(nameable, OTHER) if is_plain else OTHER
         self._scale = dataset.scales[self._bands[0] - 1]
         if source.probability_scale:
             self._scale = 1 / source.probability_scale

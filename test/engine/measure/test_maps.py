@@ -101,6 +101,22 @@ def test_a_map_whose_background_is_nodata_gives_area_alone(shop, name):
     assert shop.run("change", "ours.tif", "whole.tif")["loss_hectares"] > 0
 
 
+@pytest.mark.parametrize("nodata", [0, 255, -9999])
+def test_the_names_that_a_refused_mask_suggests_work(shop, nodata):
+    shop.raster("earlier.tif", np.array([[1, 1, nodata]], "int16"), nodata=nodata)
+    shop.raster("later.tif", np.array([[1, nodata, nodata]], "int16"), nodata=nodata)
+    command, names = ("change", "earlier.tif", "later.tif"), f"{nodata}=other,1=mangrove"
+
+    assert f"as in {names}" in shop.refusal(*command)
+    lost = shop.run(*command, f"--names={names}")["loss_hectares"]
+    assert lost == pytest.approx(shop.pixel, rel=1e-3)
+
+
+def test_a_refusal_never_suggests_naming_cloud(shop):
+    shop.raster("map.tif", np.array([[1, 0, 255]], "uint8"), nodata=255)
+    assert "as in 0=other" in shop.refusal("sample", "map.tif", "--nodata=0", "-o", "sample.gpkg")
+
+
 def test_probabilities_give_expected_hectares(shop):
     chance = np.array([[0.25, 0.5, 1, np.nan]], "float32")
     shop.raster("one.tif", chance)
