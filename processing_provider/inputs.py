@@ -33,7 +33,6 @@ from .vector_export import vector_source
 
 POLYGONS = QgsProcessing.SourceType.TypeVectorPolygon
 POINTS = QgsProcessing.SourceType.TypeVectorPoint
-ANY_GEOMETRY = QgsProcessing.SourceType.TypeVectorAnyGeometry
 ANY_TABLE = QgsProcessing.SourceType.TypeVector
 
 
