@@ -114,6 +114,7 @@ class EngineAlgorithm(QgsProcessingAlgorithm):
         self.input_files, self.open_layers = run.input_files, open_layers(context)
         try:
             self.inputs, self.refusal = self._arguments(run, of_outputs=False), ""
+            self.copies = run.copies
         except QgsProcessingException as error:
             # Raised here, it would reach the console only as "There were errors".
             self.refusal = str(error)
@@ -127,6 +128,8 @@ class EngineAlgorithm(QgsProcessingAlgorithm):
     ) -> dict[str, object]:
         if self.refusal:
             raise QgsProcessingException(self.refusal)
+        while self.copies:
+            self.copies.pop()(feedback)
         # QGIS loads only the outputs that were named in this thread's context.
         run = Run(self, parameters, context, feedback, self.input_files)
         command = [*self.declaration.command, *self.inputs, *self._arguments(run, of_outputs=True)]

@@ -1,6 +1,7 @@
 """A field ties one parameter or output of an algorithm to the engine's command line or result."""
 
 import os
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -33,6 +34,8 @@ class Run:
     feedback: QgsProcessingFeedback
     # The engine sees some of these only as copies, and so cannot protect them itself.
     input_files: list[str] = field(default_factory=list)
+    # Prepared on the main thread and made on the run's, since a large layer takes a while.
+    copies: list[Callable[[QgsProcessingFeedback], None]] = field(default_factory=list)
     destinations: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -1,5 +1,6 @@
 """Give the engine the features that QGIS shows: the file itself if it is the same, else a copy."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
     QgsProcessingParameters,
     QgsProviderRegistry,
     QgsVectorFileWriter,
@@ -38,7 +40,9 @@ def vector_source(name: str, features: QgsProcessingFeatureSource, run: Run) -> 
         if _is_plain_file(parts):
             layer_name = parts.get("layerName")
             return f"{parts['path']}|layername={layer_name}" if layer_name else parts["path"]
-    return _write_geopackage(features, run.copy_path(features.sourceName(), "gpkg"), run)
+    path = run.copy_path(features.sourceName(), "gpkg")
+    run.copies.append(_copier(features, path, run))
+    return path
 
 
 def _is_as_stored(layer: QgsVectorLayer) -> bool:
@@ -70,28 +74,35 @@ def _is_plain_file(parts: dict[str, str]) -> bool:
     return readable and path.is_file() and not extras
 
 
-def _write_geopackage(features: QgsProcessingFeatureSource, path: str, run: Run) -> str:
-    options = QgsVectorFileWriter.SaveVectorOptions()
-    options.driverName = "GPKG"
-    options.layerName = "features"
-    # A column named `fid` need not be unique, as after a merge.
-    options.layerOptions = ["FID=tidewood_fid"]
-    writer = QgsVectorFileWriter.create(
-        path,
-        features.fields(),
-        features.wkbType(),
-        features.sourceCrs(),
-        run.context.transformContext(),
-        options,
-    )
+def _copier(
+    features: QgsProcessingFeatureSource, path: str, run: Run
+) -> Callable[[QgsProcessingFeedback], None]:
+    """As in QGIS's own export task: the iterator outlives its layer, and any thread can read it."""
+    name, transforms = features.sourceName(), run.context.transformContext()
+    form = features.fields(), features.wkbType(), features.sourceCrs()
     # The engine repairs invalid polygons, which Processing would refuse or leave out.
     unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
-    for feature in features.getFeatures(QgsFeatureRequest(), unchecked):
-        if writer.hasError() or not writer.addFeature(feature):
-            message = tr("{layer} could not be copied ({reason}); save it as a GeoPackage first.")
-            raise QgsProcessingException(
-                message.format(layer=features.sourceName(), reason=writer.errorMessage())
-            )
-    # The file is whole only once the writer is gone.
-    del writer
-    return path
+    iterator = features.getFeatures(QgsFeatureRequest(), unchecked)
+
+    # The iterator of a selection comes out empty once its source has been freed.
+    def copy(feedback: QgsProcessingFeedback, _kept: object = features) -> None:
+        options = QgsVectorFileWriter.SaveVectorOptions()
+        options.driverName = "GPKG"
+        options.layerName = "features"
+        # A column named `fid` need not be unique, as after a merge.
+        options.layerOptions = ["FID=tidewood_fid"]
+        writer = QgsVectorFileWriter.create(path, *form, transforms, options)
+        for feature in iterator:
+            if feedback.isCanceled():
+                raise QgsProcessingException(tr("Cancelled."))
+            if writer.hasError() or not writer.addFeature(feature):
+                message = tr(
+                    "{layer} could not be copied ({reason}); save it as a GeoPackage first."
+                )
+                raise QgsProcessingException(
+                    message.format(layer=name, reason=writer.errorMessage())
+                )
+        # The file is whole only once the writer is gone.
+        del writer
+
+    return copy

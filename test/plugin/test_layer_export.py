@@ -31,9 +31,10 @@ def sent(project, feedback):
     context.setProject(project)
 
     def values(**parameters):
-        [value] = fields[next(iter(parameters))].values(
-            Run(algorithm, parameters, context, feedback)
-        )
+        run = Run(algorithm, parameters, context, feedback)
+        [value] = fields[next(iter(parameters))].values(run)
+        for copy in run.copies:
+            copy(feedback)
         return value
 
     return values
@@ -192,3 +193,9 @@ def test_an_optional_layer_that_cannot_be_opened_is_not_skipped(sent, raster, tm
         sent(SURVEYED=str(tmp_path / "moved.gpkg"))
     with pytest.raises(QgsProcessingException, match="cannot be opened"):
         sent(LABEL_RASTERS=[raster.source(), str(tmp_path / "moved.tif")])
+
+
+def test_cancel_stops_a_copy(sent, memory_layer, feedback):
+    feedback.cancel()
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        sent(LABELS=memory_layer)

@@ -5,6 +5,7 @@ import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import processing
 import pytest
 from osgeo import gdal
 from qgis.core import (
@@ -14,6 +15,7 @@ from qgis.core import (
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsRasterLayer,
@@ -60,14 +62,24 @@ def test_an_output_that_is_open_in_qgis(run, estuary, old_map, project):
         run(MAP, INPUT=estuary, OUTPUT=old_map)
 
 
-def test_layers_removed_as_a_background_run_starts(estuary, plugin, project, feedback, tmp_path):
+@pytest.mark.parametrize("kind", ["memory", "filtered file", "selection"])
+def test_layers_removed_as_a_background_run_starts(
+    kind, estuary, plugin, project, feedback, tmp_path
+):
     image = project.addMapLayer(QgsRasterLayer(str(estuary), "estuary"))
     area = project.addMapLayer(QgsVectorLayer("Polygon?crs=EPSG:32717", "north", "memory"))
     half = QgsFeature()
     half.setGeometry(QgsGeometry.fromRect(QgsRectangle(500_000, 9_698_720, 502_560, 9_700_000)))
     area.dataProvider().addFeature(half)
+    if kind == "filtered file":
+        saved = processing.run("native:savefeatures", {"INPUT": area, "OUTPUT": "TEMPORARY_OUTPUT"})
+        area = project.addMapLayer(QgsVectorLayer(saved["OUTPUT"], "north"))
+        assert area.setSubsetString("fid = 1")
     output = str(tmp_path / "map.tif")
     values = {"INPUT": image.id(), "AREA": area.id(), "MODEL": "fast"}
+    if kind == "selection":
+        area.selectAll()
+        values["AREA"] = QgsProcessingFeatureSourceDefinition(area.id(), True)
     values["OUTPUT"] = QgsProcessingOutputLayerDefinition(output, project)
     context = QgsProcessingContext()
     context.setProject(project)
