@@ -41,7 +41,7 @@ def time_fit(library: str, path: str) -> tuple[float, float]:
 
 
 def main(peer: str | None = None) -> None:
-    from benchmarks.timing import ROOT, SHARED_DATA, print_row
+    from benchmarks.timing import ROOT, SHARED_DATA, print_header, print_row
 
     def run(python: str, library: str, path: Path) -> list[float]:
         code = f"from {__spec__.name} import *; print(json.dumps(time_fit(*sys.argv[1:])))"
@@ -50,7 +50,7 @@ def main(peer: str | None = None) -> None:
         return json.loads(subprocess.check_output(command, cwd=ROOT, env=environment))
 
     libraries = ["python-ldl", "python-ldl, prepared"] if peer else []
-    print_row("Set", "Tidewood", *libraries)
+    print_header("Set", "Tidewood", *libraries)
     for name in SETS:
         path = SHARED_DATA / "ldl" / f"{name}.mat"
         ours, our_loss = run(sys.executable, "tidewood", path)
