@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 import time
 import traceback
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from pathlib import Path
 import processing
 from console import console
 from osgeo import gdal
+from processing.gui.AlgorithmDialog import AlgorithmDialog
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from processing.modeler.ModelerDialog import ModelerDialog
 from qgis.core import (
@@ -27,7 +27,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QEventLoop, Qt, QTimer
-from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QLabel, QSplitter, QWidget
+from qgis.PyQt.QtWidgets import QAction, QDialog, QDockWidget, QLabel, QSplitter, QWidget
 from qgis.utils import iface, loadPlugin, startPlugin
 
 MAP = "tidewood:mapmangroveextent"
@@ -50,8 +50,9 @@ def tour(folder: Path) -> None:
     save(iface.mainWindow(), "qgis")
     map_in_batch(estuary, folder)
     map_in_console()
+    run_in_modeller(estuary)
     fill_in_training()
-    open_in_modeller()
+    save(open_in_modeller("train_and_map_spartina"), "qgis-modeller")
 
 
 def arrange_window() -> QDockWidget:
@@ -167,13 +168,31 @@ def fill_in_training() -> None:
     dialog.close()
 
 
-def open_in_modeller() -> None:
+def open_in_modeller(example: str) -> ModelerDialog:
     model = QgsProcessingModelAlgorithm()
-    model.fromFile("processing_provider/examples/train_and_map_spartina.model3")
-    dialog = ModelerDialog.create(model)
-    dialog.setGeometry(0, 0, 1330, 680)
-    dialog.show()
-    save(dialog, "qgis-modeller")
+    model.fromFile(f"processing_provider/examples/{example}.model3")
+    designer = ModelerDialog.create(model)
+    designer.setGeometry(0, 0, 1330, 680)
+    designer.show()
+    return designer
+
+
+def run_in_modeller(estuary: QgsRasterLayer) -> None:
+    designer, results = open_in_modeller("extent_and_hectares"), {}
+
+    def fill_in_and_run() -> None:
+        dialog = designer.findChild(AlgorithmDialog)
+        dialog.setParameters({"INPUT": estuary, "page": None})
+        press_run(dialog)
+        results.update(dialog.results())
+        dialog.close()
+
+    # The action returns only once its dialog is closed.
+    QTimer.singleShot(700, fill_in_and_run)
+    designer.findChild(QAction, "mActionRun").trigger()
+    if not results.get("hectares"):
+        raise RuntimeError("The model wrote no table of hectares.")
+    designer.hide()
 
 
 def dock_of(widget: QWidget) -> QDockWidget:
@@ -216,7 +235,8 @@ def main() -> None:
     """QGIS would show an exception in a dialog, and wait there for a click."""
     status = 1
     # The tutorial keeps its files in `mangroves` in the home folder.
-    os.environ["HOME"] = home = tempfile.mkdtemp(prefix="", dir="/var/tmp")
+    os.environ["HOME"] = home = "/var/tmp/home"
+    os.mkdir(home)
     try:
         folder = Path(home, "mangroves")
         folder.mkdir()
