@@ -17,15 +17,15 @@ from benchmarks.imagery_forms import NAMES
 from benchmarks.imagery_items import write_item
 from benchmarks.timing import WITH_QGIS
 
-SCENES = {"small": (600, 700), "large": (2300, 2500)}
-PAN_BANDS = {"small": (1200, 1400), "large": (6600, 7400)}
+SCENES = {"small": (750, 550), "large": (2700, 2150)}
+PAN_BANDS = {"small": (1500, 1100), "large": (7700, 6300)}
 DATES = [f"2025-0{month}-01" for month in range(1, 7)]
 CLOUD, CLOUD_SIDE = 9, 50
 OUTPUT = OUT / "output.tif"
 
 
 def write_dates(shape: Shape, folder: Path) -> None:
-    real, random = coast_in_memory(shape), np.random.default_rng(1)
+    real, random = coast_in_memory(shape), np.random.default_rng(2)
     for day in DATES:
         date = replace(real, counts=np.ceil(real.counts * random.uniform(0.9, 1)).astype("uint16"))
         cloudy = random.random(np.floor_divide(shape, CLOUD_SIDE)) < 0.2

@@ -12,7 +12,7 @@ import shapely
 from benchmarks.algorithms.job import OUT, Job, Step, console, made_once
 from benchmarks.algorithms.patchworks import describe, mangrove_map
 
-MAPS = {"small": (1700, 1900), "large": (10_700, 11_300)}
+MAPS = {"small": (1550, 2150), "large": (11_500, 10_300)}
 ZONE_COUNT = 1000
 TABLE = OUT / "table.csv"
 
@@ -22,7 +22,7 @@ def write_zones(raster: Path, path: Path) -> None:
     with rasterio.open(raster) as dataset:
         bounds, crs, spacing = dataset.bounds, dataset.crs.to_wkt(), dataset.width / 100
     frame = shapely.box(*bounds)
-    seeds = np.random.default_rng(1).uniform(bounds[:2], bounds[2:], (ZONE_COUNT, 2))
+    seeds = np.random.default_rng(2).uniform(bounds[:2], bounds[2:], (ZONE_COUNT, 2))
     cells = shapely.voronoi_polygons(shapely.multipoints(seeds), extend_to=frame)
     shapes = shapely.segmentize(shapely.get_parts(cells) & frame, spacing)
     names = [f"zone {number}" for number in range(ZONE_COUNT)]

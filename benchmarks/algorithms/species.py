@@ -8,13 +8,13 @@ from benchmarks.algorithms.patchworks import describe
 from benchmarks.timing import measure, tidewood
 from scripts.simulated_stands import write_stands
 
-SIDES = {"small": 1100, "large": 2900}
+SIDES = {"small": 1150, "large": 2750}
 EXTRAS = {name: OUT / f"{name}.tif" for name in ("dominant", "community", "uncertainty", "outside")}
 
 
 def jobs(size: str) -> Iterator[Job]:
     pixels = describe((SIDES[size], SIDES[size]))
-    folder = made_once(INPUTS / f"stands-{size}", partial(write_stands, size=SIDES[size], seed=2))
+    folder = made_once(INPUTS / f"stands-{size}", partial(write_stands, size=SIDES[size], seed=3))
     optical, radar, quad, extent = (
         folder / f"{name}.tif" for name in ("sentinel2", "sentinel1", "quad_pol", "extent")
     )
