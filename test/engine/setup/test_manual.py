@@ -1,12 +1,20 @@
 """The commands in the manual and in `--help`. test/plugin runs the algorithms' examples."""
 
+import glob
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import click
+import geopandas
 import numpy as np
 import pytest
+import rasterio
+import shapely
+from click.testing import CliRunner
 
 from tidewood.cli import main
 
@@ -47,6 +55,61 @@ def test_every_command_has_examples_that_it_accepts():
 )
 def test_the_manuals_commands_are_accepted(example):
     assert parse(example).name in example
+
+
+def simulate(script, *arguments):
+    subprocess.run([sys.executable, DOCS.parent / "scripts" / script, *arguments], check=True)
+
+
+def run_page(page, *parts):
+    """Run the page's commands, or only those that hold one of `parts`."""
+    lines = examples((DOCS / page).read_text("utf-8"))
+    lines = [line for line in lines if any(part in line for part in parts or [""])]
+    assert lines
+    for line in lines:
+        given = shlex.split(line, comments=True)
+        words = [path for word in given for path in sorted(glob.glob(word)) or [word]]
+        result = CliRunner().invoke(main, words)
+        assert result.exit_code == 0, result.output
+        assert "-o" not in words or Path(words[words.index("-o") + 1]).exists()
+
+
+def test_the_manual_runs_from_imagery_to_a_report():
+    simulate("simulated_estuary.py", "estuary.tif", "truth.tif", "128")
+    with rasterio.open("estuary.tif") as image:
+        outline = geopandas.GeoSeries([shapely.box(*image.bounds)], crs=image.crs)
+    for name in ("reserve.gpkg", "estuaries.gpkg"):
+        outline.to_file(name)
+    Path("coast").mkdir()
+    for name in ("coast/a.tif", "coast/b.tif"):
+        shutil.copy("estuary.tif", name)
+    run_page("mapping.md", "estuary.tif", "coast")
+
+    for name in ("north", "south", "2019", "2021", "2025", "map_2021", "map_2025"):
+        shutil.copy("map.tif", f"{name}.tif")
+    for year in (2021, 2025):
+        shutil.copy("p.tif", f"probability_{year}.tif")
+    with (
+        rasterio.open("truth.tif") as truth,
+        rasterio.open("worldcover.tif", "w", **truth.profile) as cover,
+    ):
+        cover.write(np.where(truth.read() == 1, 95, 80))
+    run_page("measuring.md")
+    run_page("change.md")
+
+    run_page("accuracy.md", "sample map.tif")
+    sample = geopandas.read_file("sample.gpkg")
+    with rasterio.open("truth.tif") as truth:
+        found = truth.sample(sample.to_crs(truth.crs).get_coordinates().to_numpy())
+        labels = ["mangrove" if value == 1 else "other" for (value,) in found]
+    sample.assign(reference=labels).to_file("sample.gpkg")
+    run_page("accuracy.md", "assess")
+    run_page("reports.md")
+
+
+def test_the_manuals_species_commands_run():
+    simulate("simulated_stands.py", ".", "60")
+    run_page("species.md")
 
 
 def test_the_species_library_example():
