@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,14 +38,6 @@ def qgis_process(algorithm: str, **parameters: object) -> list[str]:
     return [str(WITH_QGIS), "qgis_process", "run", algorithm, "--", *pairs]
 
 
-def measure(
-    command: Sequence[str], repeats: int = 1, environment: Mapping[str, str] | None = None
-) -> Measured:
-    """The run with the median time. `environment`, if given, replaces the inherited one."""
-    runs = sorted((_run(command, environment) for _ in range(repeats)), key=lambda r: r.seconds)
-    return runs[(repeats - 1) // 2]
-
-
 def print_row(*cells: object) -> None:
     """One row of a Markdown table, ready for the docs."""
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
@@ -57,10 +49,10 @@ def print_header(*names: str) -> None:
     print("|---" * len(names) + "|")
 
 
-def _run(command: Sequence[str], environment: Mapping[str, str] | None) -> Measured:
+def measure(command: Sequence[str]) -> Measured:
     with tempfile.TemporaryFile("w+") as log:
         start, peak = time.perf_counter(), 0
-        process = subprocess.Popen(command, stdout=log, stderr=log, cwd=ROOT, env=environment)
+        process = subprocess.Popen(command, stdout=log, stderr=log, cwd=ROOT)
         family, polls = [psutil.Process(process.pid)], 0
         while process.poll() is None:
             with suppress(psutil.Error):

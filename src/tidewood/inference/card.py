@@ -13,6 +13,10 @@ CARD_KEY = "tidewood_card"
 Units = Literal["reflectance", "byte", "stored"]
 
 
+def range_text(low: float, high: float, style: str = "+.1%") -> str:
+    return f"{low:{style}}" if low == high else f"{low:{style}} ... {high:{style}}"
+
+
 @dataclass(frozen=True)
 class ModelCard:
     """Every model maps `bands` (batch, band, row, column) to `probabilities` (batch, class, ...).
@@ -50,7 +54,7 @@ class ModelCard:
                 "On ground held out of training, this model's area of {name} was off by {bias}; "
                 "check its maps with Assess accuracy and area before you report their hectares.",
                 name=name,
-                bias=f"{low:+.0%}" if low == high else f"{low:+.0%} ... {high:+.0%}",
+                bias=range_text(low, high, "+.0%"),
             )
 
     def to_json(self) -> str:

@@ -63,6 +63,12 @@ class Tiler:
             Axis(self.grid.width, scene.grid.width, card.tile_size, card.overlap),
         )
 
+    def in_area(self, window: Window) -> np.ndarray | None:
+        """Where a finished block lies in the area of interest, if there is one."""
+        if self.area is None:
+            return None
+        return self.scene.turned(self.area.mask(self.scene.stored_window(window)))
+
     def runs(self, first_row: int = 0) -> Iterator[tuple[int, range]]:
         return self.layout.runs(max(1, RUN_PIXELS // self.card.tile_size), first_row)
 

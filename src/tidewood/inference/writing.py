@@ -65,8 +65,7 @@ def write_rasters(
 def _block_hectares(block: MapBlock, scene: Scene, tiler: Tiler) -> np.ndarray:
     masks = [block.classes == value for value in (*range(len(tiler.card.classes)), NOT_OBSERVED)]
     if tiler.area is not None and masks[-1].any():
-        inside = tiler.area.mask(tiler.scene.stored_window(block.window))
-        masks[-1] &= tiler.scene.turned(inside)
+        masks[-1] &= tiler.in_area(block.window)
     if not any(mask.any() for mask in masks):
         return np.zeros(len(masks))
     areas = pixel_hectares(scene.grid, block.window)

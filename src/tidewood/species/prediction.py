@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from rasterio.windows import Window
 
 from tidewood.errors import TidewoodError
 from tidewood.imagery import Scene
@@ -46,12 +45,6 @@ class SpeciesTiler(Tiler):
 
     def blocks(self, runtime: Runtime) -> Iterator[Block]:
         return (block for _, block in self.blend(self.predict_locally(runtime)))
-
-    def in_area(self, window: Window) -> np.ndarray | None:
-        """Where a block lies in the area of interest, if there is one."""
-        if self.area is None:
-            return None
-        return self.scene.turned(self.area.mask(self.scene.stored_window(window)))
 
     def runs(self, first_row: int = 0) -> Iterator[tuple[int, range]]:
         return self.layout.runs(1, first_row) if self._reads_singly else super().runs(first_row)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tidewood import __version__
-from tidewood.inference.card import ModelCard, Units
+from tidewood.inference.card import ModelCard, Units, range_text
 from tidewood.training.cells import Cells
 from tidewood.training.device import Device
 from tidewood.training.experiment import FoldResult
 from tidewood.training.loop import History
 from tidewood.training.model_input import card_pixel_sizes
 from tidewood.training.models import Origin
-from tidewood.training.scores import range_text, summarise
+from tidewood.training.scores import summarise
 
 
 def new_card(

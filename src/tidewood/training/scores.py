@@ -48,10 +48,6 @@ def worst_area_bias(scores: dict[str, Any], classes: list[str]) -> float | None:
     return max((bias for extremes in ranges for bias in extremes or ()), key=abs, default=None)
 
 
-def range_text(low: float, high: float) -> str:
-    return f"{low:+.1%}" if low == high else f"{low:+.1%} ... {high:+.1%}"
-
-
 def describe(confusion: Any, classes: list[str]) -> dict[str, Any]:
     """`iou` and `area_bias` leave the background out; `mean_iou` counts it as a class."""
     matrix = np.asarray(confusion)

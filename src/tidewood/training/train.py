@@ -13,7 +13,7 @@ from torch.optim.swa_utils import update_bn
 
 from tidewood import feedback
 from tidewood.errors import TidewoodError
-from tidewood.inference.card import ModelCard
+from tidewood.inference.card import ModelCard, range_text
 from tidewood.language import translated
 from tidewood.measure.pages import cautions
 from tidewood.outputs import staged_outputs
@@ -31,7 +31,7 @@ from tidewood.training.preparation import prepared_cells
 from tidewood.training.recipe import Recipe, convert
 from tidewood.training.report import write_report
 from tidewood.training.schedule import Length
-from tidewood.training.scores import area_bias_range, range_text, worst_area_bias
+from tidewood.training.scores import area_bias_range, worst_area_bias
 from tidewood.training.splits import make_folds
 
 CARD_PATCHES = 200
